@@ -1,0 +1,34 @@
+"""Rule on claims about machine-learning scores."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from auditor.errors import AuditorError, InputError
+from auditor.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from auditor.api.auditing import audit
+    from auditor.api.curving import curve
+    from auditor.api.guardrail import Guardrail
+    from auditor.api.planning import plan
+    from auditor.api.scanning import scan
+    from auditor.report.result import Audit, load
+
+__all__ = ["Audit", "AuditorError", "Guardrail", "InputError", "__version__", "audit", "curve", "load", "plan", "scan"]
+
+# Imported on first use, so that `auditor --help` does not wait for scikit-learn.
+_HOMES = {
+    "Guardrail": "auditor.api.guardrail",
+    "curve": "auditor.api.curving",
+    "plan": "auditor.api.planning",
+    "audit": "auditor.api.auditing",
+    "Audit": "auditor.report.result",
+    "load": "auditor.report.result",
+    "scan": "auditor.api.scanning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'auditor' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

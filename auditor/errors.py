@@ -1,0 +1,31 @@
+"""Errors whose message is written for the user."""
+
+
+class AuditorError(Exception):
+    """A problem that the message explains in full: the cause and the remedy."""
+
+
+class InputError(AuditorError, ValueError):
+    """The model, the data, the claim or an option cannot be used as given."""
+
+
+class RefitError(AuditorError):
+    """The model could not be fitted again."""
+
+
+class CannotRefitError(RefitError):
+    """There is no model to fit again. That limits the audit, and is no fault in it."""
+
+
+class OutputError(AuditorError):
+    """A report could not be written."""
+
+
+class MissingPangoError(OutputError):
+    """WeasyPrint cannot run here. Every other format that was asked for has been written."""
+
+
+def one_line(error: BaseException) -> str:
+    """Return the first line of another library's error, short enough to quote."""
+    lines = str(error).strip().splitlines()
+    return (lines[0][:200] if lines else type(error).__name__).rstrip(".")

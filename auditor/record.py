@@ -1,0 +1,209 @@
+"""The record of an audit. Every report is drawn from it, and it holds no rows of the data."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+SCHEMA = 1
+
+Status = Literal["fail", "warn", "note", "pass", "skipped"]
+Verdict = Literal["pass", "inconclusive", "fail"]
+Basis = Literal["measured", "read from the model", "read from the script", "declared"]
+Tone = Literal["claim", "honest", "plain"]
+
+
+class Point(Struct, frozen=True):
+    """A score on a chart, with its interval if it has one."""
+
+    label: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    tone: Tone = "plain"
+    text: str = ""  # the value as it must be spelled, where its digits matter
+
+
+class IntervalChart(Struct, frozen=True, tag="intervals", tag_field="kind"):
+    caption: str
+    axis: str
+    points: list[Point]
+    reference: Point | None = None
+    stepped: bool = False
+
+
+class Histogram(Struct, frozen=True, tag="histogram", tag_field="kind"):
+    caption: str
+    axis: str
+    edges: list[float]
+    counts: list[int]
+    marks: list[Point]
+
+
+class Series(Struct, frozen=True):
+    """Points joined by a line, with a band or bars from `low` to `high` if they are given."""
+
+    x: list[float]
+    y: list[float]
+    low: list[float] = []
+    high: list[float] = []
+    label: str = ""
+    style: Literal["line", "dashed", "points"] = "line"
+    colour: int = 0  # series of one colour belong together
+
+
+class Curve(Struct, frozen=True, tag="curve", tag_field="kind"):
+    caption: str
+    x_axis: str
+    y_axis: str
+    series: list[Series]
+    marks: list[Point] = []  # each sits on the first series, at x = value
+    reference: Point | None = None
+    is_log: bool = False
+
+
+Chart = IntervalChart | Histogram | Curve
+
+
+class Table(Struct, frozen=True):
+    columns: list[str]
+    rows: list[list[str]]
+
+
+class Location(Struct, frozen=True):
+    file: str
+    line: int | None = None
+    cell: int | None = None
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """What one check found. The runner adds `check`, `title`, `why` and `required`."""
+
+    check: str = ""
+    status: Status
+    summary: str
+    figures: dict[str, float] = {}
+    locations: list[Location] = []
+    basis: Basis | None = None
+    title: str = ""
+    why: str = ""
+    required: bool = False
+    crashed: bool = False
+    working: list[str] = []
+    remedy: str = ""
+    snippet: str = ""
+    table: Table | None = None
+    chart: Chart | None = None
+
+
+class ClaimRecord(Struct, frozen=True):
+    metric: str
+    value: float
+    text: str
+    label: str
+    protocol: str
+
+
+class Estimate(Struct, frozen=True, kw_only=True):
+    """The honest score. `lead` opens the sentence that states it, as in "On the 80 test rows"."""
+
+    value: float
+    low: float
+    high: float
+    method: str
+    fold_scores: list[float | None] = []
+    repeat_sd: float | None = None
+    rows: int
+    lead: str
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    """What was audited."""
+
+    model: str
+    target: str
+    task: Literal["binary", "multiclass", "regression"]
+    classes: list[str]
+    positive: str | None
+    rows: int
+    positives: int | None
+    columns: int
+    ignored: list[str] = []
+
+
+class InputHash(Struct, frozen=True):
+    role: str
+    name: str
+    sha256: str
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    schema: int = SCHEMA
+    verdict: Verdict
+    headline: str
+    reason: str
+    claim: ClaimRecord
+    estimate: Estimate | None
+    findings: list[Finding]
+    attention: list[str]  # the checks that stand in the way of a pass, most important first
+    next_steps: list[str]
+    overview: IntervalChart
+    subject: Subject
+    notices: list[str]
+    inputs: list[InputHash]
+    versions: dict[str, str]
+    seed: int
+    policy: dict[str, Any]
+    command: str
+
+    def finding(self, check: str) -> Finding:
+        """Return the finding of the named check."""
+        return {finding.check: finding for finding in self.findings}[check]
+
+
+class CurvePoint(Struct, frozen=True):
+    """`rows` is the size of the data set, `sd` the spread of single folds, and `low` to `high` that of the mean."""
+
+    rows: int
+    mean: float
+    sd: float
+    low: float
+    high: float
+    fits: int
+
+
+class ForecastPoint(Struct, frozen=True):
+    rows: int
+    value: float
+    low: float
+    high: float
+    is_guess: bool
+
+
+class ModelCurve(Struct, frozen=True):
+    name: str
+    points: list[CurvePoint]
+    forecast: list[ForecastPoint]
+    trend: str
+    diminishing_rows: int | None
+    stand_in_rows: int | None
+    goal_rows: int | None
+    answers: list[str]
+
+
+class CurveRecord(Struct, frozen=True, kw_only=True):
+    schema: int = SCHEMA
+    metric: str
+    label: str
+    method: str
+    curves: list[ModelCurve]
+    comparison: list[str]
+    chart: Curve
+    subject: Subject
+    notices: list[str]
+    inputs: list[InputHash]
+    versions: dict[str, str]
+    seed: int
+    command: str
+
+
+AnyRecord = Record | CurveRecord

@@ -1,0 +1,65 @@
+"""Numbers and lists as the reports spell them."""
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from difflib import get_close_matches
+
+
+def digits_for(low: float, high: float) -> int:
+    """Return the decimals that an interval of this width earns."""
+    half_width = (high - low) / 2
+    if not 0 < half_width < math.inf:
+        return 3
+    return max(-math.floor(math.log10(half_width / 3) + 1e-9), 2 if abs(high) <= 1 else 0)
+
+
+def with_range(value: float, low: float, high: float) -> str:
+    digits = digits_for(low, high)
+    return f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
+
+
+def number(value: float, digits: int | None = None) -> str:
+    """Spell a score. By default it gets three decimals, fewer if it is large and more if it is tiny."""
+    if digits is None:
+        size = math.floor(math.log10(abs(value))) if 1e-9 < abs(value) < math.inf else 0
+        digits = max(0, 3 - size) if size > 0 else max(3, 1 - size)
+    # Adding zero turns a negative zero into a plain one.
+    return f"{round(value, digits) + 0.0:,.{digits}f}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{round(count, 1):,.10g} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[object], most: int = 6) -> str:
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest choice, or else lists them."""
+    options = list(choices)
+    nearest = get_close_matches(name, options, n=1, cutoff=0.7)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from {listed(options, most=14)}."
+
+
+def capital(text: str) -> str:
+    """Capitalise the first letter, leaving the rest, such as "AUC", alone."""
+    return text[:1].upper() + text[1:]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, with which a column's name could redraw the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+
+
+def rounded(value: float, digits: int = 2) -> str:
+    """Spell a number to a few significant digits, never with an exponent."""
+    return f"{Decimal(f'{value:.{digits}g}'):,f}"
+
+
+def p_value(chance: float) -> str:
+    return "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
