@@ -1,0 +1,1 @@
+"""From files and objects to a Case. Every refusal of bad input happens here."""

@@ -1,0 +1,65 @@
+"""Finding one's way around a fitted model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+
+def is_frozen(estimator: Any) -> bool:
+    return type(estimator).__name__ == "FrozenEstimator"
+
+
+def is_search(estimator: Any) -> bool:
+    return "best_estimator_" in getattr(estimator, "__dict__", ())
+
+
+def is_skipped(step: Any) -> bool:
+    return step is None or isinstance(step, str)
+
+
+def is_sampler(step: Any) -> bool:
+    return hasattr(step, "fit_resample")
+
+
+def is_supervised_selector(step: Any) -> bool:
+    return hasattr(step, "get_support") and type(step).__name__ != "VarianceThreshold"
+
+
+def chain(model: Any) -> list[Any]:
+    """Return the fitted steps that a row passes through, with pipelines and searches opened up."""
+    if is_skipped(model):
+        return []
+    if is_frozen(model):
+        return chain(model.estimator)
+    if is_search(model):
+        return chain(model.best_estimator_)
+    if isinstance(model, Pipeline):
+        return [link for _, step in model.steps for link in chain(step)]
+    return [model]
+
+
+def parts(model: Any) -> Iterator[Any]:
+    """Yield every estimator inside a model, fitted copies and unfitted templates alike."""
+    waiting, seen = [model], set()
+    while waiting:
+        item = waiting.pop()
+        if id(item) in seen:
+            continue
+        seen.add(id(item))
+        if isinstance(item, list | tuple):
+            waiting.extend(reversed(item))
+        elif isinstance(item, dict):
+            waiting.extend(item.values())
+        elif hasattr(item, "get_params") and not isinstance(item, type):
+            yield item
+            waiting.extend(vars(item).values())
+
+
+def describe(model: Any) -> str:
+    steps = " → ".join(type(step).__name__ for step in chain(model))
+    return f"{type(model).__name__} over {steps}" if is_search(model) else steps
+
+
+def frozen_steps(model: Any) -> list[Any]:
+    return [step for part in parts(model) if is_frozen(part) for step in chain(part)]

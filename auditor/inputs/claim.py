@@ -1,0 +1,93 @@
+"""The claimed score, and how closely its digits pin it down."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from math import inf, isfinite
+
+from auditor.errors import InputError
+from auditor.inputs.scorers import read_metric
+from auditor.stats.metrics import Metric, Task
+from auditor.wording import listed
+
+_FORM = re.compile(r"\s*([^=:]+?)\s*[=:]\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)\s*")
+_LEAST_DECIMALS = 2
+# Further digits depend on the order of a sum, and on whether the author's arrays were float32.
+_MOST_DIGITS = 6
+
+
+@dataclass(frozen=True)
+class Claim:
+    metric: Metric
+    value: float
+    decimals: int
+    scale: float = 1.0  # the power of ten above the value, for a metric that has units
+
+    @property
+    def tolerance(self) -> float:
+        return 0.5 * 10.0**-self.decimals
+
+    @property
+    def is_sharp(self) -> bool:
+        """Say whether it has three telling digits or more, so that another number seldom matches it."""
+        return self.tolerance < 1e-3 * self.scale
+
+    @property
+    def text(self) -> str:
+        return self.spell(self.value)
+
+    def spell(self, score: float, *, extra: int = 0) -> str:
+        return f"{score:.{max(0, self.decimals + (0 if self.tolerance < 1e-4 * self.scale else extra))}f}"
+
+    def matches(self, score: float) -> bool:
+        """Say whether the score rounds to the claim."""
+        slack = self.tolerance if self.tolerance < 10.0**-_MOST_DIGITS * self.scale else 1e-12 * self.scale
+        return abs(score - self.value) <= self.tolerance + slack
+
+    def excess_over(self, score: float) -> float:
+        """Return how much better the claim is than the score; negative if it is worse."""
+        return self.metric.sign * (self.value - score)
+
+    @property
+    def most_modest(self) -> float:
+        """The worst score that rounds to the claim."""
+        return self.value - self.metric.sign * self.tolerance
+
+
+def metric_name(text: str) -> str:
+    return _parts(text)[0]
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    form = _FORM.fullmatch(text.replace("−", "-"))
+    if form is None:
+        raise InputError(f"Cannot read the claim '{text}'. Write METRIC=VALUE, such as auc=0.81 or accuracy=88%.")
+    return form.groups()
+
+
+def parse_claim(text: str, task: Task = "binary") -> Claim:
+    name, digits, percent = _parts(text)
+    metric = read_metric(name, task)
+    has_units = metric.highest == inf
+    if has_units and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", digits):
+        raise InputError(f"In the claim '{text}', the comma may mark thousands or decimals. Write it with neither.")
+    written = Decimal(digits.replace(",", ".")).scaleb(-2 if percent else 0)
+    value = abs(float(written)) if metric.is_error and name.lower().startswith(("neg", "max")) else float(written)
+    if not metric.lowest <= value <= metric.highest:
+        limits = [
+            f"{word} {limit:g}"
+            for word, limit in (("at least", metric.lowest), ("at most", metric.highest))
+            if isfinite(limit)
+        ]
+        remedy = (
+            f"For a percentage, write {name}={digits}%." if 1 < value <= 100 and not percent else "Check the claim."
+        )
+        raise InputError(f"The claim {text.strip()} is impossible: {metric.label} is {listed(limits)}. {remedy}")
+    size = written.adjusted() + 1 if has_units and value else 0
+    decimals = -int(written.as_tuple().exponent)
+    if not has_units or (metric.needs != "values" and size <= 0):
+        decimals = max(decimals, _LEAST_DECIMALS)
+    elif decimals <= 0:  # the zeros of 34000 may only be holding places, though two digits always count
+        decimals = max(-int(written.normalize().as_tuple().exponent), min(0, 2 - size))
+    decimals = min(decimals, _MOST_DIGITS - size)
+    return Claim(metric, value, decimals, 10.0**size)

@@ -1,0 +1,108 @@
+"""What the author knew before seeing the data, as the claim file declares it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import pandas as pd
+from msgspec import Meta, Struct
+
+from auditor.errors import InputError
+from auditor.inputs.expression import Evaluated, evaluate
+from auditor.inputs.files import is_path, read_toml
+from auditor.inputs.names import fold
+from auditor.inputs.outcome import Outcome, read_outcome
+from auditor.inputs.table import find_column, read_table
+from auditor.record import InputHash
+from auditor.stats.metrics import Metric
+from auditor.wording import suggestion
+
+
+class Prior(Struct, frozen=True, forbid_unknown_fields=True):
+    """On a coefficient: the change in log odds, or in the quantity, for each unit of the column."""
+
+    mean: Annotated[float, Meta(gt=-1e12, lt=1e12)]
+    sd: Annotated[float, Meta(gt=0, lt=1e12)]
+
+
+class _Declared(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    directions: dict[str, Literal["up", "down"]] = {}
+    composites: dict[str, str] = {}
+    merged: dict[str, dict[str, list[str | int]]] = {}
+    pool_over: str | None = None
+    priors: dict[str, Prior] = {}
+    related: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Related:
+    table: pd.DataFrame
+    outcome: Outcome
+    hash: InputHash
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    directions: dict[str, int]
+    composites: dict[str, Evaluated]
+    merged: dict[str, "pd.Series[Any]"]
+    pool_over: str | None
+    priors: dict[str, Prior]
+    related: Related | None
+
+
+def read_knowledge(source: Any, table: pd.DataFrame, outcome: Outcome, metric: Metric, *, encoding: str) -> Knowledge:
+    """`table` holds no outcome column, so nothing can be built from it."""
+    if is_path(source):
+        content = read_toml(Path(source), "knowledge")
+        folder, source = Path(source).parent, content.get("knowledge", content)
+        if isinstance(source, dict) and isinstance(source.get("related"), str):
+            source["related"] = folder / source["related"]
+    try:
+        keys = (
+            {str(key).replace("_", "-"): value for key, value in source.items()}
+            if isinstance(source, Mapping)
+            else source
+        )
+        declared = msgspec.convert(keys, _Declared)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The knowledge cannot be used: {error}. See docs/comparisons.md for its form.") from None
+    if outcome.task == "multiclass" and (
+        declared.directions or declared.pool_over or declared.priors or declared.related is not None
+    ):
+        raise InputError("With several classes, knowledge can only be composites and merged levels. Remove the rest.")
+
+    def numeric(name: str) -> str:
+        column = find_column(table, name, "The data")
+        if table[column].dtype.kind not in "biuf":
+            raise InputError(f"A direction or a prior needs a column of numbers, and '{column}' holds text.")
+        return column
+
+    return Knowledge(
+        directions={numeric(name): 1 if way == "up" else -1 for name, way in declared.directions.items()},
+        composites={name: evaluate(text, table) for name, text in declared.composites.items()},
+        merged={
+            (column := find_column(table, name, "The data")): _merged(table[column], groups)
+            for name, groups in declared.merged.items()
+        },
+        pool_over=declared.pool_over and find_column(table, declared.pool_over, "The data"),
+        priors={numeric(name): prior for name, prior in declared.priors.items()},
+        related=None if declared.related is None else _related(declared.related, outcome, metric, encoding),
+    )
+
+
+def _merged(values: "pd.Series[Any]", groups: dict[str, list[str | int]]) -> "pd.Series[Any]":
+    names = {fold(level): name for name, levels in groups.items() for level in levels}
+    present = {fold(level): level for level in values.dropna().unique()}
+    for absent in names.keys() - present.keys():
+        raise InputError(f"Column '{values.name}' has no level '{absent}'. {suggestion(absent, present)}")
+    return values.astype(object).map({level: names.get(key, str(level)) for key, level in present.items()})
+
+
+def _related(source: Any, outcome: Outcome, metric: Metric, encoding: str) -> Related:
+    table = read_table(source, outcome.name, "related", encoding=encoding)
+    positive = outcome.class_names[1] if outcome.task == "binary" else None
+    own = read_outcome(table.outcome, outcome.task, outcome.classes, positive, metric)
+    return Related(table.frame.drop(columns=[table.target]), own, table.hash)

@@ -1,0 +1,114 @@
+"""From a metric's name to the metric: one of our own, or any other scikit-learn scorer."""
+
+import warnings
+from math import inf
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from auditor.errors import InputError
+from auditor.stats.intervals import bootstrap_of
+from auditor.stats.metrics import METRICS, Metric, Task, find_metric, metric_key
+from auditor.stats.metrics.metric import Needs
+from auditor.stats.types import Array
+from auditor.wording import suggestion
+
+_TASK_WORDS = {"binary": "two classes", "multiclass": "several classes", "regression": "a quantity"}
+_OF_QUANTITIES = ("error", "deviance", "variance", "r2")
+_OF_PROBABILITIES = ("roc_auc", "top_k", "log_loss", "brier")
+
+
+def task_of_metric(name: str) -> Task | None:
+    """Return "regression" if the metric is of a quantity, and None if it is of classes."""
+    is_of_quantity = find_metric(name, "regression") or any(word in metric_key(name) for word in _OF_QUANTITIES)
+    return "regression" if is_of_quantity else None
+
+
+def read_metric(name: str, task: Task) -> Metric:
+    key = metric_key(name)
+    if (metric := find_metric(name, task)) is not None:
+        return metric
+    scorer = next((each for each in (key, f"neg_{key}", f"{key}_score") if each in get_scorer_names()), None)
+    if scorer is None and find_metric(name) is None:
+        raise InputError(f"Unknown metric '{name}'. {suggestion(key, (each.name for each in METRICS[task]))}")
+    if task == "multiclass" and find_metric(f"{key}_macro", task):
+        raise InputError(f"With several classes, {name} needs an average. Claim {key}_macro or {key}_weighted.")
+    is_for_two = "likelihood" in key and task != "binary"
+    if (
+        scorer is None
+        or key.endswith("_samples")
+        or is_for_two
+        or (task_of_metric(key) is None) == (task == "regression")
+    ):
+        usual = ", ".join(each.name for each in METRICS[task][:4])
+        raise InputError(f"The metric {name} does not suit a model of {_TASK_WORDS[task]}. Claim one such as {usual}.")
+    return _from_scorer(scorer, task)
+
+
+class _Quantities(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Hands stored predictions to a scorer, which wants a model."""
+
+    def predict(self, stored: Array) -> Array:
+        return stored
+
+
+class _Classes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, count: int) -> None:
+        self.count, self.classes_ = count, np.arange(count)
+
+    def predict(self, stored: Array) -> Array:
+        return stored.astype(int)
+
+    def predict_proba(self, stored: Array) -> Array:
+        return stored if stored.ndim == 2 else np.column_stack([1 - stored, stored])
+
+
+def _from_scorer(name: str, task: Task) -> Metric:
+    scorer, is_error = get_scorer(name), name.startswith(("neg_", "max_"))
+    needs: Needs = (
+        "values"
+        if task == "regression"
+        else "probabilities"
+        if any(word in name for word in _OF_PROBABILITIES)
+        else "labels"
+    )
+
+    def once(truth: Array, predicted: Array, weights: Array) -> float:
+        is_counts = bool((weights % 1 == 0).all() and weights.sum() <= 2 * len(weights))
+        rows = np.repeat(np.arange(len(truth)), weights.astype(int)) if is_counts else np.arange(len(truth))
+        count = predicted.shape[1] if predicted.ndim == 2 else 2 if task == "binary" else int(truth.max()) + 1
+        model, outcomes = (_Quantities(), truth) if task == "regression" else (_Classes(count), truth.astype(int))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                value = scorer(
+                    model, predicted[rows], outcomes[rows], **({} if is_counts else {"sample_weight": weights})
+                )
+        except ValueError:  # undefined on these rows, such as a fold that lacks a class
+            return np.nan
+        return float(-value if is_error else value)
+
+    def score(truth: Array, predicted: Array, weights: Array) -> Array:
+        return np.reshape([once(truth, predicted, line) for line in np.atleast_2d(weights)], weights.shape[:-1])
+
+    lowest, highest = 0.0 if is_error else -inf, inf if is_error or "ratio" in name else 1.0
+    return Metric(
+        name=name.removeprefix("neg_"),
+        label=name.removeprefix("neg_").replace("_", " "),
+        meaning=f"scikit-learn's {name}" + (", stated as a positive number; lower is better" if is_error else ""),
+        score=score,
+        needs=needs,
+        interval=bootstrap_of(score, lowest=lowest, highest=highest, is_slow=True),
+        is_error=is_error,
+        lowest=lowest,
+        highest=highest,
+        depends_on_positive=name == "jaccard" or "likelihood" in name,
+        constant_answer="yes"
+        if name == "jaccard"
+        else "majority"
+        if needs == "labels"
+        else "median"
+        if "absolute" in name
+        else "mean",
+        is_slow=True,
+    )

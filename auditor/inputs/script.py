@@ -1,0 +1,174 @@
+"""Parsing a training script or a notebook. Nothing in it is ever run."""
+
+import ast
+import json
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Any
+
+from auditor.errors import InputError, one_line
+from auditor.inputs.files import hash_of, read_bytes
+from auditor.record import InputHash
+
+MOST_FILE_BYTES = 500_000_000
+MOST_CODE_CHARACTERS = 2_000_000
+
+_TOKEN = re.compile(
+    r"""(?P<text>'''(?:\\.|[^\\])*?(?:'''|\Z)|\"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z)"""
+    r"""|'(?:\\.|[^\\'\n])*+'?|"(?:\\.|[^\\"\n])*+"?)|(?P<comment>\#[^\n]*)|\\\n|[^'"\#\\\n()\[\]{}]+|.""",
+    re.DOTALL,
+)
+_TIMED = re.compile(r"([ \t]*+)%(?:time|timeit|prun)[ \t]+(?:-\w+[ \t]*\d*[ \t]+)*")
+_NOT_PYTHON = re.compile(
+    r"([ \t]*+)(?:[%!?]|[\w, ]++=[ \t]*[%!]|[\w.]++\?+[ \t]*$|(?:pip3?|conda|cd|ls|mkdir|cat)[ \t]++[-\w./~'\"])"
+    r"(?:\\\n|.)*",
+    re.MULTILINE,
+)
+_OLD_PRINT = re.compile(r"(?:^|[:;])[ \t]*+print\b(?![ \t]*+(?:[(=.,;)\]]|$))([^;]*)")
+_OLD_EXCEPT = re.compile(r"^([ \t]*+except (?:[\w.]++|\([^)]*+\))) *, *(\w+ *:)")
+_OLD_RAISE = re.compile(r"^([ \t]*+raise [\w.]++) *,")
+_CELL_MAGIC = re.compile(r"\s*%%(\w+)")
+_MAGICS_AROUND_PYTHON = {"time", "timeit", "capture", "prun"}
+_INCLUDE = re.compile(r"^[ \t]*+%run\b", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A whole script, or one cell. Cells count from 1, among cells of every type."""
+
+    tree: ast.Module
+    cell: int | None
+
+
+@dataclass(frozen=True)
+class Script:
+    name: str
+    hash: InputHash
+    blocks: tuple[Block, ...]
+    unread: tuple[str, ...]
+
+
+def read_script(path: Path) -> Script:
+    if path.is_file() and path.stat().st_size > MOST_FILE_BYTES:
+        raise InputError(
+            f"The source file {path} is over {MOST_FILE_BYTES // 10**6} MB. Give the code alone, without outputs."
+        )
+    if path.is_char_device():
+        raise InputError(f"The source file {path} is a device. Give a .py or .ipynb file.")
+    content = read_bytes(path, "source")
+    try:
+        text = decode_source(content)
+    except (SyntaxError, UnicodeError, LookupError):
+        raise InputError(f"The source file {path} is not UTF-8 text. Give a .py or .ipynb file, in UTF-8.") from None
+    is_notebook = path.suffix.lower() == ".ipynb" or (text.lstrip()[:1] == "{" and '"nbformat"' in text)
+    blocks, unread = _read_notebook(text, path) if is_notebook else _read_module(text, path)
+    return Script(str(path), hash_of("source", path, content), tuple(blocks), tuple(unread))
+
+
+def _read_module(text: str, path: Path) -> tuple[list[Block], list[str]]:
+    _refuse_too_much_code(len(text), path)
+    try:
+        return [Block(_parse(text), None)], []
+    except SyntaxError as error:
+        raise InputError(
+            f"The source file {path} cannot be parsed as Python: {_cause(error)}. Correct it, or give the right file."
+        ) from None
+
+
+def _read_notebook(text: str, path: Path) -> tuple[list[Block], list[str]]:
+    try:
+        notebook = json.loads(text)
+        language, cells = _language(notebook), dict(_code_cells(notebook))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            f"The source file {path} is not a notebook in nbformat 3 or 4. Save it again from Jupyter."
+        ) from None
+    if "python" not in language.lower():
+        raise InputError(f"The notebook {path} is in {language[:40]}, and only Python is read. Give a Python notebook.")
+    _refuse_too_much_code(sum(map(len, cells.values())), path)
+    blocks, unread = [], []
+    for number, code in cells.items():
+        magic = _CELL_MAGIC.match(code)
+        if magic and magic[1] not in _MAGICS_AROUND_PYTHON:
+            continue
+        if _INCLUDE.search(code):
+            unread.append(f"Cell {number} runs another file, which was not read.")
+        try:
+            blocks.append(Block(_parse(textwrap.dedent(code)), number))
+        except SyntaxError as error:
+            unread.append(f"Cell {number} cannot be parsed as Python: {_cause(error)}.")
+    return blocks, unread
+
+
+def _language(notebook: Any) -> str:
+    metadata = notebook.get("metadata") or {}
+    of_kernel = (metadata.get("kernelspec") or {}).get("language")
+    return str((metadata.get("language_info") or {}).get("name") or of_kernel or "python")
+
+
+def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
+    sheets = [notebook] if "cells" in notebook else notebook["worksheets"]
+    for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), start=1):
+        if cell["cell_type"] == "code":
+            yield number, re.sub(r"\r\n?", "\n", "".join(cell["source"] if "source" in cell else cell["input"]))
+
+
+def _refuse_too_much_code(characters: int, path: Path) -> None:
+    if characters > MOST_CODE_CHARACTERS:
+        raise InputError(
+            f"The source file {path} holds over {MOST_CODE_CHARACTERS:,} characters of code. "
+            "Move embedded data to a file of its own."
+        )
+
+
+def _cause(error: SyntaxError) -> str:
+    return one_line(SyntaxError(error.msg)) + (f" (line {error.lineno})" if error.lineno else "")
+
+
+def _parse(code: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                return ast.parse(code)
+            except SyntaxError:
+                return ast.parse("".join(_plain_statements(code.expandtabs())))
+    except (RecursionError, MemoryError):
+        raise SyntaxError("it is nested too deeply") from None
+    except ValueError as error:
+        raise SyntaxError(one_line(error)) from None
+
+
+def _plain_statements(code: str) -> Iterator[str]:
+    """Yield each statement as Python 3, on the lines where it stood."""
+    position = 0
+    while position < len(code):
+        if timed := _TIMED.match(code, position):
+            yield timed[1]
+            position = timed.end()
+        elif foreign := _NOT_PYTHON.match(code, position):
+            yield foreign[1] + "pass" + "\n" * foreign[0].count("\n")
+            position = foreign.end()
+        statement, masked, position = _next_statement(code, position)
+        for old in reversed(list(_OLD_PRINT.finditer(masked))):
+            start, end = old.span(1)
+            statement = f"{statement[:start]}({statement[start:end].replace('>>', '', 1)}){statement[end:]}"
+        yield _OLD_RAISE.sub(r"\1 from ", _OLD_EXCEPT.sub(r"\1 as \2", statement)) + "\n"
+
+
+def _next_statement(code: str, start: int) -> tuple[str, str, int]:
+    """Return a logical line without comments, the same with its strings blanked, and where the next one starts."""
+    kept, masked, depth, end = [], [], 0, len(code)
+    for token in _TOKEN.finditer(code, start):
+        if token[0] == "\n" and depth <= 0:
+            end = token.end()
+            break
+        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
+        if not token["comment"]:
+            kept.append(token[0])
+            masked.append('"' * len(token[0]) if token["text"] else token[0])
+    return "".join(kept), "".join(masked), end

@@ -1,0 +1,100 @@
+"""The columns that tie rows together: who each row is about, and when it was recorded."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from auditor.errors import InputError
+from auditor.inputs.names import fold
+from auditor.inputs.table import find_column
+from auditor.stats.types import Array
+
+Tie = Literal["groups", "time-order"]
+_LEAST_GROUPS, _LEAST_TIMES = 2, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    group_column: str | None = None
+    groups: Array | None = None  # a number for each row's group
+    time_column: str | None = None
+    times: Array | None = None  # the rank of each row's time
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in dict.fromkeys((self.group_column, self.time_column)) if name is not None]
+
+    @property
+    def ties(self) -> frozenset[Tie]:
+        present: dict[Tie, Array | None] = {"groups": self.groups, "time-order": self.times}
+        return frozenset(tie for tie, values in present.items() if values is not None)
+
+    def without(self, ties: frozenset[Tie]) -> "Structure":
+        groups, times = None if "groups" in ties else self.groups, None if "time-order" in ties else self.times
+        return Structure(self.group_column, groups, self.time_column, times)
+
+    def at(self, rows: Array) -> "Structure":
+        groups, times = (None if values is None else values[rows] for values in (self.groups, self.times))
+        return Structure(self.group_column, groups, self.time_column, times)
+
+    def clusters(self) -> Array | None:
+        """Return the units that are independent of each other: the groups, or else stretches of time."""
+        if self.groups is not None or self.times is None:
+            return self.groups
+        first_at_time = np.searchsorted(np.sort(self.times), self.times)
+        return first_at_time // max(1, round(len(self.times) ** (1 / 3)))
+
+
+def read_structure(frame: pd.DataFrame, table: str, *, group: str | None, time: str | None) -> Structure:
+    group, time = (None if name is None else find_column(frame, name, table) for name in (group, time))
+    groups = times = None
+    if group is not None:
+        values = _complete(frame[group], "--group")
+        groups = _numbered(
+            values if is_numeric_dtype(values) else values.astype(str).map(fold), _LEAST_GROUPS, "--group"
+        )
+    if time is not None:
+        times = _numbered(_as_times(_complete(frame[time], "--time")), _LEAST_TIMES, "--time")
+    return Structure(group, groups, time, times)
+
+
+def _complete(values: "pd.Series[Any]", option: str) -> "pd.Series[Any]":
+    if gaps := int(values.isna().sum()):
+        raise InputError(f"Column '{values.name}' is empty in {gaps:,} of the rows, and {option} needs it in all.")
+    return values
+
+
+def _numbered(values: "pd.Series[Any]", least: int, option: str) -> Array:
+    codes, distinct = pd.factorize(values, sort=True)
+    if len(distinct) < least:
+        raise InputError(f"{option} needs at least {least} different values, and '{values.name}' has {len(distinct)}.")
+    return np.asarray(codes)
+
+
+def _as_times(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    if is_numeric_dtype(values) or values.dtype.kind in "mM":
+        return values
+    readings = read_dates(values)
+    if not readings:
+        raise InputError(f"Cannot read column '{values.name}' as dates in one format. Write them as 2024-03-31.")
+    if not readings[0].rank().equals(readings[-1].rank()):
+        example = values[readings[0] != readings[-1]].iloc[0]
+        raise InputError(
+            f"In column '{values.name}', {example} may be day first or month first. Write it as 2024-03-31."
+        )
+    return readings[0]
+
+
+def read_dates(values: "pd.Series[Any]") -> "list[pd.Series[Any]]":
+    """Return each way in which the whole column reads as dates: none, one, or month first and day first."""
+    text = values.astype(str).str.strip()
+    with warnings.catch_warnings(action="ignore"):
+        standard = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+        if standard.notna().all():
+            return [standard]
+        readings = [pd.to_datetime(text, dayfirst=first, errors="coerce", utc=True) for first in (False, True)]
+    return [reading for reading in readings if reading.notna().all()]
