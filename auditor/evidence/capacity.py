@@ -1,0 +1,23 @@
+"""Whether a kind of model can bend to any set of rows."""
+
+from typing import Any
+
+from auditor.inputs.anatomy import chain
+
+_SHALLOW, _FEW_LEAVES = 3, 8
+
+
+def excess_capacity(model: Any) -> str | None:
+    """Return what makes the model's last step so flexible, in words, or None if nothing does."""
+    last = chain(model)[-1]
+    kind, settings = type(last).__name__, last.get_params() if hasattr(last, "get_params") else {}
+    depth = settings.get("max_depth", settings.get("depth"))
+    leaves = settings.get("max_leaf_nodes") or settings.get("num_leaves")
+    is_shallow = (depth is not None and 0 < depth <= _SHALLOW) or (leaves is not None and leaves <= _FEW_LEAVES)
+    if kind.startswith("MLP"):
+        return "a neural network"
+    if any(word in kind for word in ("GradientBoosting", "XGB", "LGBM", "CatBoost")):
+        return None if is_shallow else "boosting with deep trees"
+    if settings.get("min_samples_leaf") == 1 and not is_shallow and not settings.get("ccp_alpha"):
+        return "trees with leaves of one row"
+    return "a single nearest neighbour" if settings.get("n_neighbors") == 1 else None

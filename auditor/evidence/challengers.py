@@ -1,0 +1,113 @@
+"""Simple models that the audited one ought to beat."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import ensemble, linear_model, tree
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from auditor.evidence.lab import Lab
+from auditor.inputs.case import Case
+from auditor.record import Table
+from auditor.stats.association import filled
+from auditor.stats.metrics import ACCURACY
+from auditor.wording import number, rounded
+
+_LEAST_IN_LEAF, _LEAST_IN_FOREST_LEAF = 10, 15
+
+
+def _weighting(case: Case) -> dict[str, Any]:
+    """Without weights a challenger seldom calls a rare class, and would lose on recall or F1 for that alone."""
+    is_by_class = case.metric.needs == "labels" and case.metric is not ACCURACY and case.outcome.threshold is None
+    return {"class_weight": "balanced"} if is_by_class else {}
+
+
+def _with_gaps_filled(numbers: pd.DataFrame, *steps: Any) -> Any:
+    imputer = [SimpleImputer(strategy="median", keep_empty_features=True)] if numbers.isna().any(axis=None) else []
+    return make_pipeline(*imputer, *steps)
+
+
+def linear(case: Case, numbers: pd.DataFrame) -> Any:
+    is_quantity = case.outcome.task == "regression"
+    last = linear_model.Ridge() if is_quantity else linear_model.LogisticRegression(max_iter=300, **_weighting(case))
+    return _with_gaps_filled(numbers, StandardScaler(), last)
+
+
+def _tuned(case: Case, numbers: pd.DataFrame, *, is_l1: bool) -> Any:
+    model, strengths = linear(case, numbers), np.logspace(-2, 2, 5)
+    name, last = model.steps[-1]
+    if case.outcome.task == "regression":
+        model.steps[-1] = (name, linear_model.Lasso() if is_l1 else last)
+        grid = {f"{name}__alpha": strengths * (0.01 * case.outcome.truth.std() if is_l1 else 10)}
+        return GridSearchCV(model, grid, cv=3, scoring="neg_mean_squared_error")
+    if is_l1:
+        # scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
+        penalty = {"penalty": "l1"} if last.get_params().get("penalty") == "l2" else {"l1_ratio": 1}
+        last.set_params(solver="liblinear" if case.outcome.task == "binary" else "saga", **penalty)
+    return GridSearchCV(model, {f"{name}__C": strengths}, cv=3, scoring="neg_log_loss")
+
+
+def _tree(case: Case, numbers: pd.DataFrame, depth: int) -> Any:
+    kind = tree.DecisionTreeRegressor if case.outcome.task == "regression" else tree.DecisionTreeClassifier
+    return _with_gaps_filled(numbers, kind(max_depth=depth, min_samples_leaf=_LEAST_IN_LEAF, **_weighting(case)))
+
+
+def _forest(case: Case, numbers: pd.DataFrame) -> Any:
+    kind = ensemble.RandomForestRegressor if case.outcome.task == "regression" else ensemble.RandomForestClassifier
+    return _with_gaps_filled(numbers, kind(min_samples_leaf=_LEAST_IN_FOREST_LEAF, **_weighting(case)))
+
+
+def booster(case: Case, **settings: Any) -> Any:
+    is_quantity = case.outcome.task == "regression"
+    kind = ensemble.HistGradientBoostingRegressor if is_quantity else ensemble.HistGradientBoostingClassifier
+    return kind(early_stopping=False, **_weighting(case), **settings)
+
+
+CHALLENGERS: dict[str, tuple[str, Callable[[Case, pd.DataFrame], Any]]] = {
+    "linear": ("Penalised linear model", linear),
+    "tree2": ("Tree of depth 2", lambda case, numbers: _tree(case, numbers, 2)),
+    "l1": ("Tuned lasso", lambda case, numbers: _tuned(case, numbers, is_l1=True)),
+    "l2": ("Tuned ridge", lambda case, numbers: _tuned(case, numbers, is_l1=False)),
+    "tree3": ("Tree of depth 3", lambda case, numbers: _tree(case, numbers, 3)),
+    "forest": (f"Forest with leaves of {_LEAST_IN_FOREST_LEAF}", _forest),
+    "boosting": (
+        "Shallow boosting",
+        lambda case, _: booster(case, max_depth=2, learning_rate=0.03, max_iter=200),
+    ),
+}
+
+
+def readable_tree(lab: Lab, numbers: pd.DataFrame) -> Table:
+    """Return the tree of depth 2, fitted on the training rows, as one line for each leaf."""
+    case, outcome = lab.case, lab.case.outcome
+    rows = case.train
+    values, truth = filled(numbers.to_numpy()[rows]), outcome.truth[rows]
+    nodes = lab.fit_challenger(_tree(case, numbers, 2)[-1], values, outcome.labels[rows]).tree_
+    lines = []
+
+    def descend(node: int, conditions: list[str], members: Any) -> None:
+        if nodes.children_left[node] >= 0:
+            name, cut = str(numbers.columns[nodes.feature[node]]), nodes.threshold[node]
+            is_low = values[:, nodes.feature[node]].astype(np.float32) <= cut
+            is_level = name not in case.kinds
+            low, high = (
+                (name.replace(" = ", " ≠ ", 1), name)
+                if is_level
+                else (f"{name} ≤ {rounded(cut, 4)}", f"{name} > {rounded(cut, 4)}")
+            )
+            descend(nodes.children_left[node], [*conditions, low], members & is_low)
+            descend(nodes.children_right[node], [*conditions, high], members & ~is_low)
+            return
+        answer = number(float(truth[members].mean()))
+        if outcome.task != "regression":
+            named = 1 if outcome.task == "binary" else int(np.bincount(truth[members]).argmax())
+            answer = f"{np.mean(truth[members] == named):.0%} are “{outcome.class_names[named]}”"
+        lines.append([" and ".join(conditions) or "always", f"{members.sum():,}", answer])
+
+    descend(0, [], np.ones(len(rows), dtype=bool))
+    return Table(["The tree of depth 2: if", "Rows", "Then"], lines)

@@ -1,0 +1,134 @@
+"""The difference between two sets of predictions on the same rows and folds."""
+
+from dataclasses import dataclass, replace
+from math import ceil, inf, isfinite
+
+import numpy as np
+from scipy.special import ndtri
+
+from auditor.evidence.lab import Lab
+from auditor.evidence.run import Fold, Run
+from auditor.inputs.predictions import Predictions
+from auditor.stats import bootstrap, paired
+from auditor.stats.intervals import CROSS_VALIDATION_WIDENING
+from auditor.stats.metrics import ACCURACY, RECALL, ROC_AUC, SPECIFICITY, Metric
+from auditor.stats.proportion import z_for
+from auditor.stats.types import Array, Interval
+
+_POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The difference is positive where the first is better."""
+
+    own: float
+    other: float
+    difference: float
+    interval: Interval
+    method: str
+    rows_to_settle: int | None
+    chance: float | None = None  # from an exact test, where there is one
+    is_clear: bool = False
+
+    @property
+    def is_better(self) -> bool:
+        return self.is_clear and self.difference > 0
+
+    @property
+    def is_worse(self) -> bool:
+        return self.is_clear and self.difference < 0
+
+    def figures(self) -> dict[str, float]:
+        optional = {"p": self.chance, "required_rows": self.rows_to_settle}
+        figures = {
+            "other_score": self.other,
+            "difference": self.difference,
+            "low": self.interval.low,
+            "high": self.interval.high,
+        }
+        return figures | {name: value for name, value in optional.items() if value is not None}
+
+
+def on_same_folds(run: Run, predictions: Predictions, rows: Array | None = None) -> Run:
+    """Lay fixed predictions over a run's folds. `rows` says which rows they are for, if not all in order."""
+    position = np.arange(len(run.truth))
+    if rows is not None:
+        position[rows] = np.arange(len(rows))
+    return run.changed(lambda fold: Fold(fold.rows, predictions.at(position[fold.rows])))
+
+
+def compare(lab: Lab, own: Run, other: Run, metric: Metric) -> Comparison:
+    own = replace(own, repeats=own.repeats[: len(other.repeats)])
+    scores, policy = (own.score(metric), other.score(metric)), lab.policy
+    difference = metric.sign * (scores[0] - scores[1])
+    chance = None
+    if len(own.repeats[0]) > 1:
+        reach = fold_reach(own.fold_scores(metric) - other.fold_scores(metric), len(own.repeats[0]), policy.level)
+        interval = Interval(difference - reach, difference + reach)
+        method = f"Nadeau and Bengio's interval on the fold differences, widened by {CROSS_VALIDATION_WIDENING}"
+    else:
+        interval, chance, method = _on_test_rows(lab, own, other, metric, difference)
+    is_clear = (interval.low > 0 or interval.high < 0) and (chance is None or chance < 1 - policy.level)
+    worth_finding = max(abs(difference), policy.scaled(policy.material_gap, scores[0], relative=metric.is_relative))
+    z = z_for(policy.level)
+    rows = (
+        len(own.rows) * ((z + float(ndtri(_POWER))) * interval.half_width / z / worth_finding) ** 2
+        if worth_finding
+        else inf
+    )
+    return Comparison(
+        *scores,
+        difference,
+        interval,
+        method,
+        ceil(rows) if isfinite(rows) and rows > len(own.rows) else None,
+        chance,
+        is_clear,
+    )
+
+
+def fold_reach(differences: Array, folds: int, level: float) -> float:
+    defined = differences[np.isfinite(differences)]
+    if len(defined) < 2:
+        return inf
+    return paired.nadeau_bengio(
+        defined, 1 / max(1, folds - 1), level=level, widening=CROSS_VALIDATION_WIDENING
+    ).half_width
+
+
+def _on_test_rows(
+    lab: Lab, own: Run, other: Run, metric: Metric, difference: float
+) -> tuple[Interval, float | None, str]:
+    seed, z = lab.case.options.seed, z_for(lab.policy.level)
+    first, second, clusters = (
+        own.sample(metric, seed),
+        other.sample(metric, seed),
+        lab.case.structure.at(own.rows).clusters(),
+    )
+    truth, is_plain = first.truth, clusters is None and first.weights is None
+    if is_plain and metric in (ACCURACY, RECALL, SPECIFICITY):
+        counted = slice(None) if metric is ACCURACY else truth == (metric is RECALL)
+        right, other_right = ((sample.predicted[0] == truth)[counted] for sample in (first, second))
+        gained, lost = int((right & ~other_right).sum()), int((~right & other_right).sum())
+        method = (
+            f"McNemar's exact test, on the {gained:,} rows that only the model gets right and "
+            f"the {lost:,} that only the other does"
+        )
+        return paired.tango(gained, lost, len(right), z=z), paired.mcnemar_p(gained, lost), method
+    if is_plain and metric is ROC_AUC:
+        reach = z * paired.delong_error(truth, first.predicted[0], second.predicted[0])
+        return Interval(difference - reach, difference + reach), None, "DeLong's paired test"
+    moved = bootstrap.deviations(
+        lambda weights: metric.sign * (first.scores(metric.score, weights) - second.scores(metric.score, weights)),
+        len(truth),
+        seed=seed,
+        clusters=clusters,
+        is_slow=metric.is_slow,
+    )
+    units = len(truth) if clusters is None else len(np.unique(clusters))
+    return (
+        bootstrap.percentile_spread(difference, moved)(bootstrap.small_sample_z(units, lab.policy.level)),
+        None,
+        "a paired bootstrap",
+    )

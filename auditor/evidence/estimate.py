@@ -1,0 +1,168 @@
+"""The honest score, and its interval."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from auditor.evidence.crossings import crossing_rows
+from auditor.evidence.flaws import check_for_twins, honest_variant, resampled_before_split
+from auditor.evidence.folds import KNOWN_SPLIT
+from auditor.evidence.lab import Lab, shared
+from auditor.evidence.outside_selection import saw_scored_rows
+from auditor.evidence.peeking import choice_on_test_rows
+from auditor.evidence.replay import replay
+from auditor.evidence.run import Run
+from auditor.evidence.source import script_leaks
+from auditor.evidence.terms import predictors
+from auditor.evidence.tuners import tuners_of
+from auditor.evidence.twin_cost import twins_matter
+from auditor.evidence.twins import twins
+from auditor.evidence.variant import RECIPE, Variant
+from auditor.inputs.design import Holdout
+from auditor.record import Estimate
+from auditor.stats import bootstrap
+from auditor.stats.intervals import CROSS_VALIDATION_WIDENING, Sample
+from auditor.stats.metrics import Metric
+from auditor.stats.proportion import z_for
+from auditor.stats.types import Array, Interval, Spread
+from auditor.wording import listed
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The predictions that the honest score rests on."""
+
+    run: Run
+    on_test_rows: bool
+    lead: str
+    method: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    sample: Sample
+    spread: Spread
+    z: float
+
+    @property
+    def value(self) -> float:
+        return self.sample.value
+
+    @property
+    def rows(self) -> int:
+        return len(self.sample.truth)
+
+    @property
+    def interval(self) -> Interval:
+        return self.spread(self.z)
+
+    @property
+    def error(self) -> float:
+        return self.interval.half_width / z_for(0.95)
+
+
+@shared
+def basis(lab: Lab) -> Basis:
+    case = lab.case
+    if case.split is not None and (run := _clean_test_run(lab)) is not None:
+        rows = f"the {len(run.rows):,} test rows"
+        rows += "" if len(run.rows) == len(case.split.test) else " that are not copies"
+        return Basis(run, True, f"On {rows}", f"score on {rows}")
+    variant = honest_variant(lab)
+    nested = "nested " if tuners_of(case.model.estimator) else ""
+    return Basis(lab.run(variant), False, _lead(lab, variant), nested + lab.folds.describe(case.structure))
+
+
+def _lead(lab: Lab, variant: Variant) -> str:
+    case = lab.case
+    inside = {
+        "the classes rebalanced": variant.resampler,
+        "the columns chosen": variant.reselection or predictors(lab).selectors,
+        "the settings tuned": tuners_of(case.model.estimator),
+    }
+    conditions = {
+        f"{listed(variant.scrambled, most=3)} left out": variant.scrambled,
+        "the copied rows left out": variant.dropped_rows,
+        f"each {case.structure.group_column} kept to one fold": case.structure.groups is not None,
+        "only later rows tested": case.structure.times is not None,
+        f"{listed(phrase for phrase, holds in inside.items() if holds)} inside the folds": any(inside.values()),
+    }
+    held = [phrase for phrase, holds in conditions.items() if holds]
+    return f"With {listed(held)}" if held else f"Cross-validated on all {case.rows:,} rows"
+
+
+def _clean_test_run(lab: Lab) -> Run | None:
+    """Return predictions on the test rows, unless those rows had a hand in the model."""
+    case, again = lab.case, replay(lab)
+    if case.stored is not None:
+        return again.run
+    if (
+        choice_on_test_rows(lab)
+        or any(step.selects for step in again.leaked_steps)
+        or (saw_scored_rows(lab) and not again.columns_chosen_again)
+        or any(script_leaks(lab, check) for check in ("selection", "tuning", "resampling"))
+        or any(crossing_rows(case, tie) for tie in case.structure.ties)
+        or (case.model.can_refit and honest_variant(lab).scrambled)
+        or resampled_before_split(lab)
+    ):
+        return None
+    run = lab.run(RECIPE, KNOWN_SPLIT) if again.leaked_steps else again.run
+    check = check_for_twins(lab)
+    if check and case.is_enabled(check) and (found := twins(lab)) and twins_matter(lab):
+        run = run.without(found.redundant)
+    return run if case.outcome.is_scorable(run.rows) else None
+
+
+@shared
+def measure(lab: Lab, metric: Metric) -> Measurement:
+    return measure_run(lab, basis(lab).run, metric, is_widened=is_cross_validated(lab))
+
+
+def measure_run(lab: Lab, run: Run, metric: Metric, *, is_widened: bool) -> Measurement:
+    case, level = lab.case, lab.policy.level
+    sample = run.sample(metric, case.options.seed)
+    z, clusters = z_for(level), case.structure.at(run.rows).clusters()
+    if clusters is not None or sample.weights is not None:
+        plain, weighted = (partial(each.scores, metric.score) for each in (sample.unweighted(), sample))
+        units = np.arange(len(sample.truth)) if clusters is None else clusters
+        z = bootstrap.design_quantile(plain, weighted, units, level=level, seed=sample.seed, is_slow=metric.is_slow)
+    z *= CROSS_VALIDATION_WIDENING if is_widened else 1
+    return Measurement(sample, metric.interval.spread(sample.unweighted()), z)
+
+
+def is_cross_validated(lab: Lab) -> bool:
+    return not basis(lab).on_test_rows or (isinstance(lab.case.design, Holdout) and lab.case.design.is_out_of_fold)
+
+
+def is_textbook_case(lab: Lab) -> bool:
+    """Say whether the score rests on equal, independent test rows, as the usual formulas assume."""
+    return not is_cross_validated(lab) and not lab.case.structure.ties and lab.case.outcome.weights is None
+
+
+def no_skill_score(lab: Lab, metric: Metric, rows: Array | slice = slice(None)) -> tuple[float, Array]:
+    """Return the score of the best constant answer on these rows, and that answer for each of them."""
+    outcome = lab.case.outcome.at(np.arange(lab.case.rows)[rows])
+    constant = metric.constant_predictions(outcome.truth, outcome.weights, len(outcome.classes))
+    return metric.of(outcome.truth, constant, outcome.weights), constant
+
+
+def estimate(lab: Lab) -> Estimate:
+    source, metric = basis(lab), lab.case.metric
+    measured, repeats = measure(lab, metric), source.run.repeat_scores(metric)
+    folds = [] if source.on_test_rows else source.run.fold_scores(metric).ravel().tolist()
+    widened = f", widened by {CROSS_VALIDATION_WIDENING}" if is_cross_validated(lab) else ""
+    if lab.case.outcome.weights is not None:
+        widened += ", allowing for the weights"
+    if lab.case.structure.ties:
+        widened += ", allowing for the likeness of rows that are tied together"
+    return Estimate(
+        value=measured.value,
+        low=float(measured.interval.low),
+        high=float(measured.interval.high),
+        method=f"{source.method}; {metric.interval.name}{widened}",
+        fold_scores=[score if np.isfinite(score) else None for score in folds],
+        repeat_sd=float(np.nanstd(repeats, ddof=1)) if np.isfinite(repeats).sum() > 1 else None,
+        rows=measured.rows,
+        lead=source.lead,
+    )

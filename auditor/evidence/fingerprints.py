@@ -1,0 +1,87 @@
+"""Numbers in a fitted step that only its own training rows give back."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from auditor.evidence.predictions import own_copy
+from auditor.evidence.row_counts import rows_seen
+from auditor.evidence.terms import branches
+from auditor.inputs.anatomy import chain, is_sampler
+from auditor.inputs.case import Case
+from auditor.stats.types import Array
+
+# Takes training rows, in order, and returns differences that are all near zero for the right ones.
+Fingerprint = Callable[[Array], Array]
+_MOST_NUMBERS, _MOST_LEAVES = 12, 60
+
+
+def fingerprints(case: Case, training_rows: int) -> list[Fingerprint]:
+    """Return the last step's first, since an earlier step may have been fitted on all rows."""
+    found = [
+        mark
+        for step, features in _steps_and_inputs(chain(case.model.estimator), case.features())
+        if rows_seen(step) in (None, training_rows) and (mark := _fingerprint(step, features, case)) is not None
+    ]
+    return found[::-1][:3]
+
+
+def _steps_and_inputs(steps: list[Any], features: Any) -> Iterator[tuple[Any, Any]]:
+    for step in steps:
+        if is_sampler(step):
+            return
+        if hasattr(step, "output_indices_"):
+            for branch, _, selected in branches(step, features):
+                yield from _steps_and_inputs(chain(branch), selected)
+        else:
+            yield step, features
+        if step is not steps[-1]:
+            features = step.transform(own_copy(features))
+
+
+def _fingerprint(step: Any, features: Any, case: Case) -> Fingerprint | None:
+    try:
+        values = np.asarray(features.toarray() if hasattr(features, "toarray") else features, dtype=float)
+    except (TypeError, ValueError):
+        return None
+    state, labels = vars(step), case.outcome.labels
+    if "tree_" in state or "_n_samples_bootstrap" in state:
+        return _leaf_counts(step, values)
+    if "support_vectors_" in state and isinstance(step.support_vectors_, np.ndarray) and step.support_vectors_.size:
+        return lambda train: (values[train[step.support_]] - step.support_vectors_).sum(axis=0)[:_MOST_NUMBERS]
+    if isinstance(state.get("_fit_X"), np.ndarray):
+        return _sums(values - step._fit_X.mean(axis=0))
+    if (means := state.get("theta_", state.get("means_"))) is not None and "classes_" in state:
+        return _sums(values - means[np.searchsorted(step.classes_, labels)])
+    if state.get("mean_") is not None or state.get("strategy") == "mean":
+        return _sums(values - state.get("mean_", state.get("statistics_")))
+    if type(step).__name__ == "LogisticRegression" and len(step.classes_) == 2 and step.class_weight is None:
+        # The penalised gradient is zero on the training rows.
+        residuals = (labels == step.classes_[1]) - expit(values @ step.coef_[0] + step.intercept_[0])
+        return _sums(residuals[:, None] * values, step.coef_[0] / step.C)
+    if type(step).__name__ in ("LinearRegression", "Ridge") and np.ndim(step.coef_) == 1:
+        residuals = labels - values @ step.coef_ - step.intercept_
+        return _sums(residuals[:, None] * values, step.coef_ * state.get("alpha", 0))
+    return None
+
+
+def _sums(terms: Array, total: Array | None = None) -> Fingerprint:
+    kept = np.nan_to_num(terms[:, :_MOST_NUMBERS])
+    expected = 0 if total is None else total[:_MOST_NUMBERS]
+    return lambda train: np.asarray(kept[train].sum(axis=0) - expected)
+
+
+def _leaf_counts(step: Any, values: Array) -> Fingerprint:
+    is_forest = "tree_" not in vars(step)
+    tree = (step.estimators_[0] if is_forest else step).tree_
+    drawn = np.unique(step.estimators_samples_[0]) if is_forest else slice(None)
+    leaves = tree.apply(np.ascontiguousarray(values, dtype=np.float32))
+    largest = np.argsort(-np.where(tree.children_left < 0, tree.n_node_samples, 0))[: min(_MOST_LEAVES, tree.n_leaves)]
+
+    def difference(train: Array) -> Array:
+        counts = np.bincount(leaves[train[drawn]], minlength=tree.node_count)
+        return np.asarray(counts[largest] - tree.n_node_samples[largest])
+
+    return difference

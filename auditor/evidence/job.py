@@ -1,0 +1,100 @@
+"""One fold of one experiment: the unit of work, run in this process or in a worker."""
+
+import contextlib
+import inspect
+import io
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import RefitError, one_line
+from auditor.evidence import search
+from auditor.evidence.candidates import Fitted, Rows, Settings, fit_candidates
+from auditor.evidence.inner_folds import with_tied_inner_folds
+from auditor.evidence.predictions import predict, take
+from auditor.evidence.resampler import Resampled
+from auditor.evidence.run import Fold
+from auditor.evidence.variant import Variant
+from auditor.inputs.anatomy import parts
+from auditor.inputs.case import as_model_takes
+from auditor.inputs.design import Split
+from auditor.inputs.outcome import Outcome
+from auditor.inputs.structure import Structure
+from auditor.stats.types import Array
+
+# One entry for each candidate, with None where it could not be fitted. Most jobs have just one.
+Result = list[Fold | None]
+
+
+@contextlib.contextmanager
+def refitting() -> Iterator[None]:
+    """Silence a fit, and turn its failure into a message."""
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+        # A forest applies every warning filter again for each tree, so leave it only one.
+        warnings.resetwarnings()
+        warnings.simplefilter("ignore")
+        try:
+            yield
+        except (MemoryError, RefitError):
+            raise
+        except Exception as error:
+            raise RefitError(f"The model could not be refitted: {one_line(error)}.") from error
+
+
+@cache
+def _remember_signature(constructor: Any) -> None:
+    """scikit-learn inspects a constructor at every clone, which is a fifth of the time that a small forest takes."""
+    if inspect.isfunction(constructor):
+        vars(constructor)["__signature__"] = inspect.signature(constructor)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    recipe: Any
+    variant: Variant
+    taken: pd.DataFrame
+    takes_names: bool
+    reads_text: bool
+    fits_with_weights: bool
+    outcome: Outcome
+    structure: Structure
+    seed: int
+    pool_values: Array | None = None
+    candidates: list[Settings] | None = None
+
+    def __call__(self, split: Split) -> Result:
+        with refitting():
+            for kind in {type(part) for part in parts(self.recipe)}:
+                _remember_signature(kind.__init__)
+            prepared = self._prepared(split)
+            train, test = (
+                as_model_takes(take(prepared.features, rows), self.takes_names, self.reads_text)
+                for rows in (prepared.split.train, prepared.split.test)
+            )
+            learned, scored = prepared.sources[prepared.split.train], prepared.sources[prepared.split.test]
+            labels = self.outcome.labels[learned]
+            recipe = with_tied_inner_folds(
+                self.recipe, self.structure.at(learned), self.outcome.truth[learned], self.seed
+            )
+            if self.candidates is None:
+                weights = self.outcome.at(learned).weights if self.fits_with_weights else None
+                return [Fold(scored, predict(search.fit(recipe, train, labels, weights), test, self.outcome))]
+            result: Result = [None] * len(self.candidates)
+            for each in fit_candidates(recipe, self.candidates, Rows(train, labels, test)):
+                if isinstance(each, Fitted):
+                    with contextlib.suppress(ValueError):  # such as more neighbours than rows
+                        result[each.number] = Fold(scored, predict(each.model, each.test, self.outcome))
+            return result
+
+    def _prepared(self, split: Split) -> Resampled:
+        taken, variant = self.taken, self.variant
+        if variant.reselection is not None and self.pool_values is not None:
+            taken = variant.reselection.features(taken, self.pool_values, self.outcome.truth, split.train)
+        if variant.resampler is not None:
+            return variant.resampler.apply(taken, self.outcome.truth, split, self.seed)
+        return Resampled(taken, np.arange(len(taken)), split)

@@ -1,0 +1,45 @@
+"""Stated priors on coefficients, against the usual penalty towards zero."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from auditor.evidence.design_matrix import as_numbers, model_columns, run_challenger
+from auditor.evidence.knowledge.prior_model import PriorModel, without_priors
+from auditor.evidence.knowledge.trial import Trial, event_side, training_part
+from auditor.evidence.lab import Lab
+from auditor.inputs.knowledge import Knowledge
+from auditor.wording import rounded
+
+_CONFLICT_Z = 2.5
+
+
+def trials(lab: Lab, knowledge: Knowledge) -> Iterator[Trial]:
+    if not knowledge.priors:
+        return
+    case, is_quantity = lab.case, lab.case.outcome.task == "regression"
+    numbers = as_numbers(case, list(dict.fromkeys([*model_columns(lab), *knowledge.priors])))
+    means, sds = np.array(
+        [
+            (prior.mean, prior.sd) if (prior := knowledge.priors.get(name)) else (np.nan, np.nan)
+            for name in numbers.columns
+        ]
+    ).T
+    plain = without_priors(numbers.shape[1], is_quantity)
+    posterior, alone = (
+        lab.fit_challenger(model, *training_part(lab, numbers))
+        for model in (PriorModel(means, sds, is_quantity), plain)
+    )
+    remarks = []
+    for at in np.flatnonzero(~np.isnan(means)).tolist():
+        conflict = abs(alone.coef_[at] - means[at]) > _CONFLICT_Z * np.sqrt(alone.covariance_[at, at] + sds[at] ** 2)
+        remarks.append(
+            f"{numbers.columns[at]}: the prior is {means[at]:g} ± {sds[at]:g}. The data moves it to "
+            f"{rounded(posterior.coef_[at])} ± {rounded(np.sqrt(posterior.covariance_[at, at]))}, by "
+            f"{abs(posterior.coef_[at] - means[at]) / sds[at]:.1f} of its standard deviations."
+            + (f" Alone, the data gives {rounded(alone.coef_[at])}, which contradicts it." if conflict else "")
+        )
+    side = event_side(case)
+    informed = run_challenger(lab, PriorModel(side * means, sds, is_quantity), numbers)
+    spent = float(posterior.freedom_.sum() - alone.freedom_.sum())
+    yield Trial("Stated priors", informed, {"no priors": run_challenger(lab, plain, numbers)}, spent, tuple(remarks))

@@ -1,0 +1,185 @@
+"""Whether the model's columns were picked by their link to the outcome before the model saw them."""
+
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from auditor.evidence.job import refitting
+from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.model_rankings import MODEL_BASED
+from auditor.evidence.rankings import UNIVARIATE, Ranking
+from auditor.evidence.reselection import Reselection
+from auditor.evidence.terms import predictors
+from auditor.inputs.design import Holdout
+from auditor.stats import selection_marks
+from auditor.stats.association import filled
+from auditor.stats.draws import Draws
+from auditor.stats.types import Array
+
+_MOST_RESAMPLES, _MODEL_RESAMPLES = 300, 10
+# So many resamples as good as the author's choice already show that it is no rarity.
+_ENOUGH_HITS = 20
+# With fewer ways to choose, no choice is surprising. With more cells, model-based rankings take too long.
+_LEAST_CHOICES, MOST_CELLS_FOR_MODELS = 200, 1_000_000
+# Several tests are tried on every honest subset. These factors keep their false alarms near 1% in all.
+_LEFTOVER_PENALTY, _NOISE_PENALTY = 3, 2
+_MODELS_TESTED = 3
+
+
+@dataclass(frozen=True)
+class Choice:
+    """How the model's columns compare with the top of the ranking that they resemble most."""
+
+    reselection: Reselection
+    overlap: int  # with the top columns on all rows
+    training_overlap: int | None  # with the top columns on the known training rows
+    chance_in_advance: float  # that someone who knew the truth, but not these rows, would leave such marks
+    chance_unseen: float  # that any choice blind to the scored rows would
+    by_leftovers: bool = False  # the evidence is in the columns left out, not in a ranking
+
+    @property
+    def count(self) -> int:
+        return len(self.reselection.chosen)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.overlap == self.count
+
+
+@dataclass(frozen=True, eq=False)
+class _Standing:
+    """Where the chosen columns stand in one ranking of some rows."""
+
+    rows: Array
+    merits: Array
+    overlap: int
+    depths: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Match:
+    ranking: Ranking
+    on_all: _Standing
+    on_training: _Standing | None
+
+    @property
+    def best(self) -> _Standing:
+        standings = filter(None, [self.on_training, self.on_all])
+        return min(standings, key=lambda each: (each.overlap < len(each.depths), round(each.depths.mean(), 9)))
+
+    @property
+    def distance(self) -> tuple[bool, float]:
+        return self.best.overlap < len(self.best.depths), round(float(self.best.depths.mean()), 9)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pool:
+    values: Array
+    truth: Array
+    chosen: Array
+    train: Array | None
+    rng: np.random.Generator
+
+    def standing(self, ranking: Ranking, rows: Array, chosen: Array) -> _Standing:
+        merits = ranking.merits(self.values[rows], self.truth[rows], len(chosen))
+        return _Standing(rows, merits, selection_marks.overlap(merits, chosen), selection_marks.depths(merits, chosen))
+
+    def match(self, ranking: Ranking) -> _Match:
+        on_all = self.standing(ranking, np.arange(len(self.truth)), self.chosen)
+        return _Match(ranking, on_all, None if self.train is None else self.standing(ranking, self.train, self.chosen))
+
+    def chance(self, ranking: Ranking, standing: _Standing, share: float) -> float:
+        """Return how often a ranking on this share of the rows follows the full ranking as closely."""
+        count, depth = len(self.chosen), float(standing.depths.mean())
+        if 3 * standing.overlap <= count:
+            return 1.0
+        top = np.argsort(-standing.merits, kind="stable")[:count]
+
+        def resampled_depth() -> float:
+            some = self.rng.choice(standing.rows, round(share * len(standing.rows)), replace=False)
+            return 0.0 if len(set(self.truth[some])) == 1 else float(self.standing(ranking, some, top).depths.mean())
+
+        if ranking.fits_a_model:
+            # Too slow to count rare cases, so fit a curve to a few.
+            draws = Draws(tuple(resampled_depth() for _ in range(_MODEL_RESAMPLES)))
+            chance = 1.0 if min(draws.values) <= depth + 1e-9 else draws.chance_between(-np.inf, depth)
+            return max(chance * (_NOISE_PENALTY if ranking.is_noisy else 1), 1 / (_MOST_RESAMPLES + 1))
+        hits = 0
+        for tries in range(1, _MOST_RESAMPLES + 1):
+            hits += resampled_depth() <= depth + 1e-9
+            if hits == _ENOUGH_HITS:
+                return hits / tries
+        return (hits + 1) / (_MOST_RESAMPLES + 1)
+
+
+def unused_columns(lab: Lab) -> list[str]:
+    return [name for name in lab.case.columns.candidates if name not in predictors(lab).columns]
+
+
+@shared_by_claims
+def outside_choice(lab: Lab) -> Choice | None:
+    """Return None if there was no choice to make among the numeric columns."""
+    case = lab.case
+    names = case.numeric(case.columns.candidates)
+    chosen = tuple(name for name in names if name in predictors(lab).columns)
+    if not 0 < len(chosen) < len(names) or not case.model.can_refit:
+        return None
+    train = case.split.train if case.split else None
+    rng = np.random.default_rng(case.options.seed)
+    pool = _Pool(case.numbers(names), case.outcome.truth, np.flatnonzero(np.isin(names, chosen)), train, rng)
+    with refitting():
+        matches = _best_matches(pool)
+        # Half of the rows stand to all of them as they stand to the truth, which an expert is credited with knowing.
+        chances = [pool.chance(match.ranking, match.best, 0.5) for match in matches]
+        by_ranking, closest = min(chances), min(matches, key=lambda match: match.distance)
+        by_leftovers = 1.0 if by_ranking <= lab.policy.rare_chance else _chance_by_leftovers(lab, pool, closest)
+        unseen = in_advance = min(by_ranking, by_leftovers)
+        is_suspect = in_advance <= lab.policy.unusual_chance or closest.on_all.overlap == len(chosen)
+        if isinstance(case.design, Holdout) and is_suspect:
+            unseen = max(in_advance, _chance_from_training_rows(lab, pool, closest))
+    training_overlap = closest.on_training.overlap if closest.on_training else None
+    reselection = Reselection(closest.ranking, names, chosen)
+    return Choice(reselection, closest.on_all.overlap, training_overlap, in_advance, unseen, by_leftovers < by_ranking)
+
+
+def _best_matches(pool: _Pool) -> list[_Match]:
+    """Return the closest one-column ranking and, unless that is exact, the closest model-based ones."""
+    suited = [ranking for ranking in UNIVARIATE if pool.truth.dtype.kind in ranking.kinds]
+    closest, count = min(map(pool.match, suited), key=lambda match: match.distance), len(pool.chosen)
+    is_worth_fitting = pool.values.size <= MOST_CELLS_FOR_MODELS and comb(pool.values.shape[1], count) >= _LEAST_CHOICES
+    if closest.best.overlap == count or not is_worth_fitting:
+        return [closest]
+    return [closest, *sorted(map(pool.match, MODEL_BASED), key=lambda match: match.distance)[:_MODELS_TESTED]]
+
+
+def _chance_by_leftovers(lab: Lab, pool: _Pool, match: _Match) -> float:
+    rows = match.best.rows
+    if 2 * match.best.overlap <= len(pool.chosen):  # lucky columns that are missing must be found among the chosen
+        return 1.0
+    leftovers = filled(np.delete(pool.values[rows], pool.chosen, axis=1))
+    return _LEFTOVER_PENALTY * selection_marks.chance_of_so_few_lucky_leftovers(
+        leftovers, pool.truth[rows], len(pool.chosen), seed=lab.case.options.seed
+    )
+
+
+def _chance_from_training_rows(lab: Lab, pool: _Pool, match: _Match) -> float:
+    """Return how often a choice made on the training rows alone would fit all rows this well."""
+    on_all, on_training, count = match.on_all, match.on_training, len(pool.chosen)
+    if on_training is not None and on_training.overlap == count:
+        return 1.0
+    chances = [selection_marks.chance_of_favouring_all_rows(on_all.depths, on_training.depths)] if on_training else []
+    if on_training is None or on_all.overlap == count:
+        chances.append(pool.chance(match.ranking, on_all, lab.case.training_rows / lab.case.rows))
+    return min(chances)
+
+
+def used_the_outcome(lab: Lab) -> bool:
+    """Say whether the columns follow the outcome too closely to have been chosen in advance."""
+    choice = outside_choice(lab)
+    return choice is not None and choice.chance_in_advance <= lab.policy.unusual_chance
+
+
+def saw_scored_rows(lab: Lab) -> bool:
+    choice = outside_choice(lab)
+    return choice is not None and choice.chance_unseen <= lab.policy.unusual_chance

@@ -1,0 +1,56 @@
+"""Choices that a model stores, and that turn out to have been made on the known test rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.evidence.lab import Lab, shared
+from auditor.evidence.replay import replay
+from auditor.evidence.tuners import tuners_of
+from auditor.inputs.anatomy import parts
+from auditor.stats.metrics import METRICS
+
+# Boosters keep their scores as float32.
+_SAME = 1e-5
+
+
+@dataclass(frozen=True)
+class ChoiceOnTestRows:
+    summary: str
+    is_shown: bool  # False where a count of rows could have come out the same by luck
+
+
+@shared
+def choice_on_test_rows(lab: Lab) -> ChoiceOnTestRows | None:
+    case = lab.case
+    if case.split is None:
+        return None
+    for tuner in filter(lambda tuner: tuner.has_one_split, tuners_of(case.model.estimator)):
+        for run in (lab.saved_run(case.split.test), replay(lab).run):
+            for metric in filter(run.supports, METRICS[case.outcome.task]):
+                score = run.score(metric)
+                if 0 < score != 1 and any(abs(best - score) < _SAME * score for best in tuner.best_scores_for(metric)):
+                    summary = (
+                        f"{tuner.name} chose among its {tuner.choice} on the test rows: its "
+                        f"{tuner.attribute} is exactly "
+                        f"the {metric.label} there."
+                    )
+                    return ChoiceOnTestRows(summary, metric.needs != "labels" or tuner.choice == "thresholds")
+    if _threshold_is_a_test_rows_risk(lab):
+        return ChoiceOnTestRows("The threshold was read off the test rows: it is exactly one row's risk.", True)
+    if replay(lab).settings_saw_test_rows:
+        return ChoiceOnTestRows("The claim comes out only with settings chosen on all rows, test rows included.", False)
+    return None
+
+
+def _threshold_is_a_test_rows_risk(lab: Lab) -> bool:
+    """A threshold taken from `roc_curve` is one of the scores that went into it."""
+    risks, split = lab.saved_predictions.probabilities, lab.case.split
+    fixed = [part for part in parts(lab.case.model.estimator) if type(part).__name__ == "FixedThresholdClassifier"]
+    for threshold in filter(
+        lambda each: isinstance(each, float), [lab.case.outcome.threshold, *(part.threshold for part in fixed)]
+    ):
+        if risks is not None and split is not None and threshold is not None and threshold != round(threshold, 6):
+            is_at = np.abs(risks - threshold) < 1e-12
+            return bool(is_at[split.test].any() and not is_at[split.train].any())
+    return False

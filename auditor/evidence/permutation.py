@@ -1,0 +1,91 @@
+"""Whether the whole recipe does better than it does on shuffled outcomes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from auditor.evidence.estimate import basis
+from auditor.evidence.flaws import honest_variant
+from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.variant import Variant
+from auditor.inputs.structure import Structure
+from auditor.stats.draws import Draws
+from auditor.stats.metrics import SKILL
+from auditor.stats.types import Array
+
+_FOLDS = 5
+_LEAST_SHUFFLES, _MOST_SHUFFLES, _SHUFFLES_OF_TEST_ROWS = 5, 39, 999
+# After this many shuffles that do as well, no later ones could bring the chance under 5%.
+_ENOUGH_HITS = 2
+_CLEAR_Z = 3.1
+_ROWS_TO_SHUFFLE = 200_000
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    observed: float
+    shuffled: Draws
+    chance: float
+    refits: bool
+
+
+def permutation_test(lab: Lab) -> PermutationTest:
+    case, source, metric = lab.case, basis(lab), SKILL[lab.case.outcome.task]
+    rng = np.random.default_rng(case.options.seed)
+    if source.on_test_rows or case.is_large:
+        # A model never saw its test outcomes, so shuffling needs no refit. On a large table that is nearly so of folds.
+        rows, first = source.run.rows, replace(source.run, repeats=source.run.repeats[:1])
+
+        def on_test_rows() -> float:
+            truth = case.outcome.truth.copy()
+            truth[rows] = truth[rows][_shuffle(case.structure.at(rows), truth[rows], rng)]
+            return replace(first, truth=truth).score(metric)
+
+        least = int(np.clip(_ROWS_TO_SHUFFLE // len(rows), _LEAST_SHUFFLES, _SHUFFLES_OF_TEST_ROWS))
+        return _compare(first.score(metric), on_test_rows, least, refits=False)
+
+    return _with_refits(lab, honest_variant(lab))
+
+
+@shared_by_claims
+def _with_refits(lab: Lab, variant: Variant) -> PermutationTest:
+    case, metric, rng = lab.case, SKILL[lab.case.outcome.task], np.random.default_rng(lab.case.options.seed)
+    folds = replace(lab.folds, count=min(_FOLDS, lab.folds.count), repeats=1)
+
+    def refitted() -> float:
+        outcome = case.outcome.at(_shuffle(case.structure, case.outcome.truth, rng))
+        return (
+            lab.on(replace(case, outcome=outcome), "Refitting on shuffled outcomes").run(variant, folds).score(metric)
+        )
+
+    return _compare(lab.run(variant, folds).score(metric), refitted, _LEAST_SHUFFLES, refits=True)
+
+
+def _compare(observed: float, shuffled_score: Callable[[], float], least: int, *, refits: bool) -> PermutationTest:
+    scores: list[float] = []
+    while True:
+        scores.append(shuffled_score())
+        if len(scores) < least:
+            continue
+        hits, draws = sum(score >= observed for score in scores), Draws(tuple(scores))
+        if hits == 0 and draws.z(observed) > _CLEAR_Z:
+            return PermutationTest(observed, draws, draws.chance_between(observed, np.inf), refits)
+        if hits >= _ENOUGH_HITS or len(scores) >= _MOST_SHUFFLES:
+            return PermutationTest(observed, draws, (hits + 1) / (len(scores) + 1), refits)
+
+
+def _shuffle(structure: Structure, truth: Array, rng: np.random.Generator) -> Array:
+    """Return for each row the row whose outcome it takes, keeping the likeness of neighbours and of a group."""
+    rows = np.arange(len(truth))
+    if structure.groups is not None:
+        _, firsts, codes = np.unique(structure.groups, return_index=True, return_inverse=True)
+        if (truth == truth[firsts][codes]).all():
+            return np.asarray(rng.permutation(firsts)[codes])
+        return np.asarray(pd.Series(rows).groupby(codes).transform(rng.permutation))
+    if structure.times is not None:
+        order, source = np.argsort(structure.times, kind="stable"), np.empty_like(rows)
+        source[order] = np.roll(order, rng.integers(len(rows) // 10 + 1, len(rows) - len(rows) // 10))
+        return source
+    return rng.permutation(rows)

@@ -1,0 +1,110 @@
+"""Which rows each step of the saved model was fitted on."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from auditor.errors import RefitError
+from auditor.evidence.job import refitting
+from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.predictions import own_copy, predict, take
+from auditor.evidence.row_counts import rows_seen
+from auditor.inputs.anatomy import chain, is_sampler, is_supervised_selector, parts
+from auditor.stats.types import Array
+
+Origin = Literal["training", "all", "unknown"]
+
+# A refit on the right rows differs from the saved step by a solver's tolerance at most.
+_MUCH_CLOSER = 0.05
+_SAME = 1e-7
+_PROBE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Step:
+    position: int
+    name: str
+    origin: Origin
+    selects: bool
+
+
+@dataclass(frozen=True)
+class Provenance:
+    transformers: list[Step]
+    last: Step
+
+    @property
+    def fitted_on_all(self) -> list[Step]:
+        return [step for step in self.transformers if step.origin == "all"]
+
+
+@shared_by_claims
+def provenance(lab: Lab) -> Provenance:
+    """Refit each step on all rows and on the training rows, and see which one the saved step equals."""
+    case = lab.case
+    *transformers, last = chain(case.model.estimator)
+    features, steps, is_resampled = case.features(), [], False
+    for position, step in enumerate([*transformers, last]):
+        if is_sampler(step):
+            is_resampled = True
+            continue
+        origin = "unknown" if is_resampled else _origin(lab, step, features, is_last=step is last)
+        selects = any(is_supervised_selector(part) for part in parts(step))
+        steps.append(Step(position, type(step).__name__, origin, selects))
+        if step is not last:
+            with refitting():
+                features = step.transform(features)
+    return Provenance(steps[:-1], steps[-1])
+
+
+def _origin(lab: Lab, step: Any, features: Any, *, is_last: bool) -> Origin:
+    case, labels = lab.case, lab.case.outcome.labels
+    seen = rows_seen(step)
+    if seen is not None and case.training_rows < case.rows and seen in (case.training_rows, case.rows):
+        return "all" if seen == case.rows else "training"
+    probe = take(features, np.linspace(0, case.rows - 1, min(case.rows, _PROBE_ROWS)).astype(int))
+
+    def behaviour(fitted: Any) -> Array:
+        with refitting():
+            return predict(fitted, probe, case.outcome).scores if is_last else _imprint(fitted, probe)
+
+    saved = behaviour(step)
+
+    def distance(rows: Array) -> float:
+        try:
+            refit = behaviour(lab.fit_step(step, take(features, rows), labels[rows]))
+        except RefitError:
+            return np.inf
+        return (
+            float(np.abs(refit - saved).mean() / (np.abs(saved).mean() or 1)) if refit.shape == saved.shape else np.inf
+        )
+
+    from_all = distance(np.arange(case.rows))
+    if case.split is None:
+        # With nothing to compare against, an equal refit counts only if other rows would have changed it.
+        other_rows = np.random.default_rng(case.options.seed).permutation(case.rows)[: case.rows * 4 // 5]
+        return "all" if from_all < _SAME and from_all < _MUCH_CLOSER * distance(other_rows) else "unknown"
+    from_training = distance(case.split.train)
+    if _is_match(from_all, from_training):
+        return "all"
+    return "training" if _is_match(from_training, from_all) else "unknown"
+
+
+def _is_match(distance: float, other: float) -> bool:
+    return distance < _SAME < other or (np.isfinite(other) and other > _SAME and distance < _MUCH_CLOSER * other)
+
+
+def _imprint(transformer: Any, probe: Any) -> Array:
+    """Return numbers that show what a transformer learned: its selectors' scores, and its output."""
+    scores = [
+        np.ravel(values)
+        for part in parts(transformer)
+        if is_supervised_selector(part)
+        for values in (getattr(part, "scores_", None), getattr(getattr(part, "estimator_", None), "coef_", None))
+        if isinstance(values, np.ndarray)
+    ]
+    output = transformer.transform(own_copy(probe))
+    cells = np.asarray(output.toarray() if hasattr(output, "toarray") else output)
+    numbers = [] if cells.dtype.kind not in "biuf" else [cells.ravel()]
+    return np.asarray(np.nan_to_num(np.concatenate([*(scores or numbers), [0.0]]), posinf=0, neginf=0))

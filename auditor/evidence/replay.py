@@ -1,0 +1,103 @@
+"""What the known test rows say, and which fit of the model may fairly be scored on them."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from auditor.evidence.balance import rebalancing
+from auditor.evidence.folds import KNOWN_SPLIT
+from auditor.evidence.lab import Lab, shared
+from auditor.evidence.outside_selection import outside_choice, saw_scored_rows
+from auditor.evidence.provenance import Step, provenance
+from auditor.evidence.row_counts import rows_seen
+from auditor.evidence.run import Run
+from auditor.evidence.tuners import tuners_of
+from auditor.evidence.variant import RECIPE, Variant
+from auditor.inputs.anatomy import chain
+from auditor.inputs.case import Case
+from auditor.stats.draws import Draws
+
+_SEEDS = 12
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The author's evaluation, run again as nearly as the saved model allows."""
+
+    run: Run
+    score: float
+    gives_claim: bool
+    # "refit": the saved model had seen the test rows, so its recipe was fitted on the training rows.
+    source: Literal["saved", "refit"]
+    leaked_steps: tuple[Step, ...] = ()
+    settings_saw_test_rows: bool = False
+    columns_chosen_again: bool = False
+
+
+def gives_claim(case: Case, run: Run) -> bool:
+    """An author's AUC may come from probabilities, which can tie where the decision function does not."""
+    scores = [run.score(case.metric)]
+    if case.metric.needs == "scores" and run.supports(by_risk := replace(case.metric, needs="probabilities")):
+        scores.append(run.score(by_risk))
+    return any(map(case.claim.matches, scores))
+
+
+@shared
+def replay(lab: Lab) -> Replay:
+    case = lab.case
+    assert case.split is not None
+    saved = _replay(case, lab.saved_run(case.split.test), "saved")
+    if not case.model.can_refit:
+        return saved
+    origins = provenance(lab)
+    fitted_on_all = tuple(origins.fitted_on_all)
+    if (rows_seen(chain(case.model.estimator)[-1]) or 0) > case.rows and not saved.gives_claim and rebalancing(lab):
+        return _refit(lab, RECIPE)  # trained on a rebalanced table that may have held the test rows
+    looks_refitted = origins.last.origin == "unknown" and fitted_on_all and not saved.gives_claim
+    if origins.last.origin != "all" and not looks_refitted:
+        # A last step that hides its rows may simply have been refitted on all of them, as the others were.
+        if origins.last.origin == "unknown" and (fitted_on_all or not saved.gives_claim):
+            refit = _refit(lab, RECIPE)
+            if refit.gives_claim and (fitted_on_all or case.claim.is_sharp):
+                return refit
+        return replace(saved, leaked_steps=fitted_on_all)
+    return _replay_without_test_rows(lab, fitted_on_all)
+
+
+def _replay_without_test_rows(lab: Lab, fitted_on_all: tuple[Step, ...]) -> Replay:
+    """Refitting on all rows after an honest test is good practice, so the honest readings come first."""
+    choice = outside_choice(lab)
+    if choice is not None and saw_scored_rows(lab):
+        chosen_again = _refit(lab, Variant(reselection=choice.reselection))
+        if chosen_again.gives_claim:
+            return replace(chosen_again, columns_chosen_again=True)
+    refit = _refit(lab, RECIPE)
+    if refit.gives_claim:
+        return refit
+    if tuners_of(lab.case.model.estimator) and (winner := _refit(lab, Variant(tuning="winner"))).gives_claim:
+        return replace(winner, settings_saw_test_rows=True)
+    if fitted_on_all:
+        leaky = _refit(lab, Variant(prefit_steps=frozenset(step.position for step in fitted_on_all)))
+        if leaky.gives_claim:
+            return replace(leaky, leaked_steps=fitted_on_all)
+    return refit
+
+
+def _refit(lab: Lab, variant: Variant) -> Replay:
+    return _replay(lab.case, lab.run(_rebalanced(lab, variant), KNOWN_SPLIT), "refit")
+
+
+def _rebalanced(lab: Lab, variant: Variant) -> Variant:
+    balance = rebalancing(lab)
+    return replace(variant, resampler=balance.resampler if balance else None)
+
+
+def _replay(case: Case, run: Run, source: Literal["saved", "refit"]) -> Replay:
+    return Replay(run, run.score(case.metric), gives_claim(case, run), source)
+
+
+def seed_draws(lab: Lab) -> Draws:
+    """Return the test score under several seeds: the author's refit may have had none."""
+    first = tuple(_refit(lab, Variant(seed_offset=offset)).score for offset in range(4))
+    if len(set(first)) == 1:
+        return Draws(first)
+    return Draws(tuple(_refit(lab, Variant(seed_offset=offset)).score for offset in range(_SEEDS)))

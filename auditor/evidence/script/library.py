@@ -1,0 +1,98 @@
+"""Sending each call into a library to the rule that describes it."""
+
+from auditor.evidence.script import containers, estimators, reductions, splitting, tables
+from auditor.evidence.script import vocabulary as words
+from auditor.evidence.script.indexing import about_columns
+from auditor.evidence.script.journal import Call
+from auditor.evidence.script.values import Lesson, Value, blend, of_kind, texts_in
+
+_REDUCTIONS = words.STATISTICS | words.TOTALS | words.PLACES_OF_EXTREMES
+_ESTIMATOR_METHODS = words.FITS | words.RESAMPLINGS | {"fit_transform"}
+
+
+def call_function(dotted: str, call: Call) -> Value:
+    name, journal = call.name, call.journal
+    first, given = call.argument(0) or Value(), blend(*call.arguments)
+    if name in words.REPORTS:
+        journal.report(*call.arguments, Value(lessons=call.conditions if name in ("dump", "save") else frozenset()))
+        return given if name == "log" else Value()
+    if dotted.partition(".")[0] in words.PLOTTING or name in words.SHAPES or name == "auc":
+        return Value()
+    if name in ("default_rng", "RandomState"):
+        return Value(name="numpy.random")
+    if name in ("get_scorer", "make_scorer", "check_scoring"):
+        return Value(name="scorer")
+    if name == "train_test_split":
+        return splitting.train_test_split(call)
+    if name == "train" and dotted.startswith(("xgboost", "lightgbm")):
+        return estimators.train_booster(call)
+    if known := _scoring(given, call) or _given_a_model(first, call) or containers.call_builtin(call):
+        return known
+    if given.rows and (known := tables.call_function(call)):
+        return known
+    if dotted in ("max", "min") and given.rows and call.positional[1:] and not of_kind(given.lessons, "score"):
+        return given
+    if name in _REDUCTIONS:
+        has_axis = dotted != name and name not in ("quantile", "percentile", "nanpercentile", "norm")
+        return reductions.reduce(first, call, call.given(1 if has_axis else None, "axis"))
+    if name in words.SORTS:
+        return reductions.sort(first, call)
+    if name in words.FACTORIES or (name[:1].isupper() and name not in words.TABLE_CLASSES):
+        return estimators.construct(call)
+    if name == "choice" and call.argument(1, "size"):
+        return splitting.sample(journal.new_source(), call)
+    module = dotted.rpartition(".")[0].partition(".")[0]
+    if module and module not in words.FAMILIAR_MODULES and given.rows:
+        relates = given.origins if len(given.origins) > 1 else frozenset[str]()
+        given.lessons |= {Lesson("unseen", name, given.rows, call.location, relates=relates)}
+    is_loader = name.startswith(("read_", "load", "fetch_"))
+    return given if (given.rows or given.lessons) and not is_loader else journal.new_source()
+
+
+def _scoring(given: Value, call: Call) -> Value | None:
+    if call.name in words.CROSS_VALIDATIONS:
+        return estimators.cross_validate(call)
+    if given.trials and call.name in words.CURVES:
+        curve = call.journal.score(given, call.location, call.name, candidates=2)
+        return Value(items=[curve, curve, Value()])
+    if given.trials and words.METRIC.fullmatch(call.name):
+        return call.journal.score(given, call.location, call.name)
+    return None
+
+
+def _given_a_model(model: Value, call: Call) -> Value | None:
+    features = call.argument(1, "X")
+    if model.kind != "object":
+        return None
+    if call.name == "clone":
+        return model.but(fit=None)
+    if features and call.name == "permutation_importance":
+        lesson = Lesson("selection", call.name, blend(features).rows, call.location, True)
+        return Value("summary", lessons=frozenset({lesson}))
+    if features and call.name in ("scorer", "from_estimator", "plot_confusion_matrix", "plot_roc_curve"):
+        return call.journal.score(estimators.predict(model, features, call.journal), call.location)
+    return None
+
+
+def call_method(receiver: Value, call: Call) -> Value:
+    name = call.name
+    if name in _ESTIMATOR_METHODS and receiver.kind != "object":
+        receiver.become(Value("object", lessons=of_kind(receiver.lessons, "tuning")))
+    if name in words.REPORTS:
+        call.journal.report(*call.arguments, receiver)
+        return Value()
+    if receiver.kind == "object":
+        return estimators.call_method(receiver, call)
+    if (name in words.SHAPES and receiver.grouped_by is None) or words.DRAWING.fullmatch(name):
+        return Value()
+    if name in _REDUCTIONS:
+        return reductions.reduce(receiver, call, call.given(None if name == "quantile" else 0, "axis"))
+    if receiver.kind == "data":
+        return tables.call_method(receiver, call)
+    if name not in words.SORTS:
+        return containers.call_method(receiver, call)
+    keys = texts_in(*call.arguments)
+    ranked = reductions.sort(about_columns(receiver, keys) if receiver.kind == "summary" else receiver, call)
+    if name == "sort":
+        receiver.become(ranked)
+    return ranked

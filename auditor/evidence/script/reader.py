@@ -1,0 +1,104 @@
+"""Reading a script for what learned from the rows that it scores."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from auditor.evidence.script.advice import describe
+from auditor.evidence.script.facts import Leak, ScriptFacts, StatedSplit
+from auditor.evidence.script.journal import Journal, OutOfStepsError
+from auditor.evidence.script.judging import find_blind_spots, find_breaches
+from auditor.evidence.script.statements import Interpreter
+from auditor.inputs.script import Script
+from auditor.record import Location
+
+
+def read_facts(script: Script) -> ScriptFacts:
+    interpreter, unread = Interpreter(script.name), list(script.unread)
+
+    def follow(step: Callable[[], object], node: ast.stmt | ast.expr, cell: int | None) -> None:
+        interpreter.cell = cell
+        try:
+            step()
+        except RecursionError:
+            unread.append(f"The code at {place(interpreter.location(node))} is nested too deeply to follow.")
+
+    try:
+        for block in script.blocks:
+            for statement in block.tree.body:
+                if block.cell and statement is block.tree.body[-1] and isinstance(statement, ast.Expr):
+                    follow(partial(interpreter.display, statement.value), statement, block.cell)
+                else:
+                    follow(partial(interpreter.run, [statement]), statement, block.cell)
+        # Functions that nothing mentions come first, since they call the others with real arguments.
+        mentioned = _mentioned_names(script)
+        for function in sorted(
+            interpreter.defined.values(), key=lambda each: getattr(each.node, "name", "") in mentioned
+        ):
+            if function.node not in interpreter.called:
+                follow(partial(interpreter.invoke, function, [], {}), function.node, function.cell)
+    except OutOfStepsError:
+        unread.append("The script takes too many steps to follow to its end.")
+    journal = interpreter.journal
+    leaks = _leaks(journal)
+    unread += sorted(
+        {
+            f"{each.what}, at {place(each.location)}, is given the scored rows but is defined in another file."
+            for each in find_blind_spots(journal)
+        }
+    )
+    trials = [each.trial for each in journal.evaluations if each.is_held_out]
+    reports_a_search = any(each.order in journal.search_scores for each in journal.reported if each.kind == "score")
+    return ScriptFacts(
+        leaks=leaks,
+        splits=_scored_splits(journal),
+        scores_a_holdout=any(not journal.is_folded(trial) for trial in trials),
+        cross_validates=reports_a_search or any(journal.is_folded(trial) for trial in trials),
+        unread=tuple(unread),
+    )
+
+
+def _mentioned_names(script: Script) -> set[str]:
+    nodes = (node for block in script.blocks for node in ast.walk(block.tree))
+    return {
+        node.id if isinstance(node, ast.Name) else node.attr
+        for node in nodes
+        if isinstance(node, ast.Name | ast.Attribute)
+    }
+
+
+def place(location: Location) -> str:
+    return f"cell {location.cell}, line {location.line}" if location.cell else f"line {location.line}"
+
+
+def _position(leak: Leak) -> tuple[list[tuple[int, int]], str]:
+    return [(each.cell or 0, each.line or 0) for each in leak.locations], leak.summary
+
+
+def _leaks(journal: Journal) -> tuple[Leak, ...]:
+    """Return one leak for each check and line, with the gravest reading and the first score that it reached."""
+    found: dict[tuple[str, Location], Leak] = {}
+    breaches = set(find_breaches(journal))
+    # The centring inside a hand-written correlation is part of that selection, not a second leak.
+    selected = {each.scored_at for each in breaches if each.lesson.kind == "selection" and each.uses_outcome}
+    described = {
+        describe(each)
+        for each in breaches
+        if each.uses_outcome or each.lesson.kind != "selection" or each.scored_at not in selected
+    }
+    for leak in sorted(described, key=lambda each: (not each.uses_outcome, _position(each))):
+        found.setdefault((leak.check, leak.locations[0]), leak)
+    return tuple(sorted(found.values(), key=_position))
+
+
+def _scored_splits(journal: Journal) -> tuple[StatedSplit, ...]:
+    scored = {cut for each in journal.evaluations for part in each.trial.rows for cut in part.cuts}
+    found: dict[Location, StatedSplit] = {}
+    for split in (split for cut, split in journal.splits.items() if cut in scored):
+        # A line that runs with several seeds or sizes states none of them.
+        first = found.get(split.location, split)
+        seed = split.seed if split.seed == first.seed else None
+        size = split.test_size if split.test_size == first.test_size else None
+        found[split.location] = replace(split, seed=seed, test_size=size)
+    return tuple(found.values())

@@ -1,0 +1,152 @@
+"""Functions, methods and attributes of arrays and data frames."""
+
+import ast
+import re
+from itertools import pairwise
+
+from auditor.evidence.script import estimators, operators, reductions, splitting
+from auditor.evidence.script import vocabulary as words
+from auditor.evidence.script.indexing import Key, as_selection, pick_columns, pick_rows, read, without_columns, write
+from auditor.evidence.script.journal import Call
+from auditor.evidence.script.rows import Cut, narrowed
+from auditor.evidence.script.values import Lesson, Value, blend, of_kind, texts_in
+
+_PRODUCTS = {"mul": ast.Mult(), "multiply": ast.Mult(), "dot": ast.MatMult(), "matmul": ast.MatMult()}
+
+
+def call_function(call: Call) -> Value | None:
+    name, first, given = call.name, call.argument(0) or Value(), blend(*call.arguments)
+    if name in words.SUPERVISED_SCORES | words.ASSOCIATIONS:
+        return reductions.association(call.arguments, call)
+    if name in words.WHOLE_COLUMN_TRANSFORMS and call.setting("axis") != 1 and not given.is_structural:
+        return given.taught([Lesson("preprocessing", name, given.rows, call.location)])
+    if name in _PRODUCTS and call.positional[1:]:
+        return operators.operate(_PRODUCTS[name], first, call.positional[1], call.journal, call.location)
+    if name == "resample":
+        return splitting.resample(call)
+    if name in ("choice", "choices", "repeat", "sample"):
+        return splitting.sample(blend(first), call)
+    if name == "shuffle" and len(call.positional) > 1:
+        return Value(items=[each.but() for each in call.positional])
+    if name in words.STACKS:
+        return splitting.stack(call.positional[:2] if name == "append" else first.contents or [first], call)
+    if name in ("split", "array_split") and len(call.positional) > 1 and (edges := call.positional[1].items):
+        bounds = [None, *(Key(edge, f"{call.location} {at}") for at, edge in enumerate(edges)), None]
+        return Value(items=[pick_rows(first, Key(Value(), bounds=pair)) for pair in pairwise(bounds)])
+    if name in words.STRUCTURAL:
+        return _structure(first, call)
+    if name in ("where", "flatnonzero", "nonzero") and len(call.positional) == 1 and first.mask:
+        return first.but(rows=narrowed(first.rows, [first.mask]), mask=None)
+    if name == "delete":
+        return (
+            without_columns(first, call.argument(1) or Value()) if call.setting("axis", place=2) == 1 else first.but()
+        )
+    if name in words.BLANKS:
+        return Value("data", rows=given.rows)
+    return _new_table(first, call) if name in words.TABLE_CLASSES else None
+
+
+def _new_table(content: Value, call: Call) -> Value:
+    whole = blend(content if call.positional else call.argument(None, "data") or content)
+    if not (content.entries and whole.rows):
+        return whole if whole.rows or whole.lessons else blend(*call.arguments)
+    table = Value("data", rows=whole.rows)
+    for column, value in content.entries.items():
+        write(table, [Key(Value(constant=str(column)))], value)
+    return table
+
+
+def _structure(table: Value, call: Call) -> Value:
+    is_mask = call.name not in ("rolling", "expanding", "ewm", "resample")
+    return blend(table).but(is_structural=True, mask=Cut(call.journal.tick(), True) if is_mask else None)
+
+
+def call_method(table: Value, call: Call) -> Value:
+    name, first = call.name, call.argument(0) or Value()
+    if name in ("groupby", "pivot_table"):
+        grouped = table.but(grouped_by=texts_in(*call.arguments) | blend(*call.arguments).origins)
+        return grouped if name == "groupby" else reductions.statistic(grouped, call)
+    if name in words.AGGREGATIONS and not first.rows and (learned := _aggregate(table, first, call)):
+        return blend(table, learned) if name == "transform" else learned
+    if name in words.ASSOCIATIONS:
+        return reductions.association([table, *call.arguments], call)
+    if name in words.STRUCTURAL:
+        return _structure(table, call)
+    if name in words.SORTS and of_kind(table.all_lessons(), "score"):
+        return reductions.sort(table, call)
+    if name in _PRODUCTS:
+        return operators.operate(_PRODUCTS[name], table, first, call.journal, call.location)
+    if name == "rank" and call.setting("axis") != 1 and not (table.grouped_by or table.is_structural):
+        return table.taught([Lesson("preprocessing", name, table.rows, call.location)])
+    if name == "astype" and first.name == "bool":
+        return table.but(mask=Cut(call.journal.tick(), True, by=table.origins))
+    if name == "pop":
+        column = pick_columns(table, Key(first, "popped"))
+        table.become(without_columns(table, first))
+        return column
+    if name in ("filter", "reindex") or (name == "take" and call.setting("axis") == 1):
+        return table.taught(as_selection(table, *call.arguments))
+    if name == "assign" or (name == "fillna" and first.entries and not first.element):
+        result = table.but()
+        for label, value in ((first.entries or {}) | call.keywords).items():
+            key = Key(Value(constant=label))
+            write(result, [key], value if name == "assign" else blend(pick_columns(table, key), value))
+        return result
+    if moved := _move_rows(table, first, call):
+        return moved
+    keeps_mask = name in ("to_numpy", "ravel", "copy")
+    return blend(table, *call.arguments).but(rows=table.rows, mask=table.mask if keeps_mask else None)
+
+
+def _aggregate(table: Value, how: Value, call: Call) -> Value | None:
+    if how.kind == "summary":
+        return how
+    named = texts_in(*call.arguments) | {how.name.rpartition(".")[2]}
+    is_statistic = named & (words.STATISTICS | words.TOTALS) and call.setting("axis") != 1
+    return reductions.statistic(table, call) if is_statistic and (table.grouped_by or call.name == "agg") else None
+
+
+def _move_rows(table: Value, first: Value, call: Call) -> Value | None:
+    name = call.name
+    if name in ("sample", "repeat"):
+        return splitting.sample(table, call)
+    if name == "drop":
+        return splitting.drop(table, call)
+    if name == "append":
+        return splitting.stack([table, *(first.contents or [first])], call)
+    if name == "align":
+        return Value(items=[table.but(), first.but()])
+    if name == "take":
+        return pick_rows(table, Key(first))
+    if name == "split" and first.rows:  # a splitter made by code that is out of sight
+        return estimators.call_method(Value("object"), call)
+    if name in ("isin", "between", "eq", "query", "head", "tail"):
+        cut = next(
+            iter(splitting.last_cut(blend(first), table)), Cut(call.journal.tick(), True, by=_class_column(table, call))
+        )
+        is_mask = name in ("isin", "between", "eq")
+        return table.but(mask=cut) if is_mask else table.but(rows=narrowed(table.rows, [cut]), pieces=())
+    return None
+
+
+def _class_column(table: Value, call: Call) -> frozenset[str]:
+    if call.name == "query":
+        return frozenset(name for text in texts_in(*call.positional) for name in re.findall(r"\b(\w++) *==", text))
+    return table.origins if call.name == "eq" else frozenset()
+
+
+def attribute(value: Value, name: str) -> Value:
+    """Follow an attribute of a table, a summary or a plain value."""
+    if name in words.SHAPES:
+        return Value()
+    if name in ("columns", "feature_names") and value.kind == "data":
+        return Value(lessons=of_kind(value.lessons, "selection"))
+    if name == "index" and value.kind == "data":
+        return Value("data", rows=value.rows, lessons=of_kind(value.lessons, "resampling", "ranking"))
+    if name == "name" and value.kind == "data" and len(value.origins) == 1:
+        return Value(constant=min(value.origins))
+    if name == "dt":  # counting days from the first date only moves the origin
+        return value.but(lessons=value.lessons - of_kind(value.lessons, "statistic"))
+    if name in ("values", "T", "str", "cat", "codes", "index", "columns", *words.ROW_INDEXERS):
+        return value
+    return read(value, [Key(Value(constant=name))])

@@ -1,0 +1,229 @@
+"""What the reader knows about a value: which rows it holds, and what was learned on the way to it."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from auditor.evidence.script.rows import Cut, Rows, united
+from auditor.record import Location
+
+UNKNOWN: Any = object()
+MOST_ITEMS = 500
+UNNAMED = "?"  # opens the origin of columns whose names are not known
+WHOLE_TABLE = "#"  # opens the origin of a table from which no column has been picked
+COPYING = "copying or redrawing"
+EARLY_STOP = "early stopping"
+
+LessonKind = Literal["statistic", "preprocessing", "selection", "resampling", "score", "ranking", "tuning", "unseen"]
+Kind = Literal["plain", "data", "summary", "object"]
+
+
+class Lesson(NamedTuple):
+    """Something learned from rows. It travels with every value that depends on it."""
+
+    kind: LessonKind
+    what: str
+    rows: Rows
+    location: Location
+    uses_outcome: bool = False
+    relates: frozenset[str] = frozenset()  # columns set against others; one of them may prove to be the outcome
+    order: int = 0
+    among: frozenset[int] = frozenset()  # by `order`: the scores that a choice compared, or the fits behind a score
+
+
+Lessons = frozenset[Lesson]
+
+
+class Fit(NamedTuple):
+    rows: Rows
+    lessons: Lessons
+    outcome: frozenset[str]
+    location: Location
+    choice: Lesson | None = None
+    order: int = 0
+
+
+class Trial(NamedTuple):
+    """A fitted model applied to some rows."""
+
+    rows: Rows
+    lessons: Lessons
+    fit: Fit
+    is_cross_validated: bool = False
+    is_nested: bool = False
+
+
+@dataclass(eq=False)
+class Scope:
+    parent: "Scope | None" = None
+    variables: dict[str, "Value"] = field(default_factory=dict)
+    outer_names: set[str] = field(default_factory=set)
+
+    def owner(self, name: str) -> "Scope | None":
+        scope: Scope | None = self
+        while scope and name not in scope.variables:
+            scope = scope.parent
+        return scope
+
+
+class Function(NamedTuple):
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+    scope: Scope
+    cell: int | None
+    receiver: "Value | None" = None
+
+
+@dataclass(eq=False)
+class Value:
+    """Mutable, so that a change made in place is seen through every name for the same object."""
+
+    kind: Kind = "plain"
+    constant: Any = UNKNOWN
+    name: str = ""  # the dotted name of something imported, or the class of an object
+    rows: Rows = frozenset()
+    lessons: Lessons = frozenset()
+    origins: frozenset[str] = frozenset()  # the columns it was made from
+    columns: dict[str, "Value"] = field(default_factory=dict)  # those written since the table was loaded
+    pieces: tuple[Rows, ...] = ()  # the tables that were stacked to make it
+    mask: Cut | None = None
+    grouped_by: frozenset[str] | None = None
+    is_structural: bool = False  # about gaps or neighbours, so that a statistic of it learns nothing
+    is_product: bool = False  # of different columns, so that its sum relates them
+    is_folds: bool = False
+    trials: frozenset[Trial] = frozenset()
+    is_compared: bool = False  # predictions set against the truth
+    items: list["Value"] | None = None
+    entries: dict[Any, "Value"] | None = None
+    element: "Value | None" = None  # a typical item, where the items are not known one by one
+    members: dict[str, "Value"] = field(default_factory=dict)
+    steps: tuple["Value", ...] = ()
+    fit: Fit | None = None
+    function: Function | None = None
+    is_class: bool = False
+
+    @property
+    def is_known(self) -> bool:
+        return self.constant is not UNKNOWN
+
+    @property
+    def contents(self) -> list["Value"]:
+        return [*(self.items or ()), *(self.entries or {}).values(), *([self.element] if self.element else [])]
+
+    def but(self, **changes: Any) -> "Value":
+        fresh: dict[str, Any] = {
+            "columns": dict(self.columns),
+            "items": None if self.items is None else list(self.items),
+            "entries": None if self.entries is None else dict(self.entries),
+        }
+        return replace(self, **(fresh | changes))
+
+    def taught(self, lessons: Iterable[Lesson]) -> "Value":
+        return self.but(lessons=self.lessons.union(lessons), constant=UNKNOWN)
+
+    def become(self, other: "Value") -> None:
+        vars(self).update(vars(other.but()))
+
+    def all_lessons(self, without: frozenset[str] = frozenset()) -> Lessons:
+        return self.lessons.union(*(each.lessons for name, each in self.columns.items() if name not in without))
+
+
+def leaves(values: Iterable[Value]) -> Iterator[Value]:
+    """Yield the values and all that they contain, each once, since a list may hold itself."""
+    waiting, seen = list(values)[::-1], set()
+    while waiting:
+        value = waiting.pop()
+        if value not in seen:
+            seen.add(value)
+            yield value
+            waiting += value.contents[::-1]
+
+
+def lessons_in(*values: Value) -> Lessons:
+    return frozenset().union(*(leaf.all_lessons() for leaf in leaves(values)))
+
+
+def of_kind(lessons: Iterable[Lesson], *kinds: LessonKind) -> Lessons:
+    return frozenset(lesson for lesson in lessons if lesson.kind in kinds)
+
+
+def is_whole_table(value: Value) -> bool:
+    return any(name.startswith(WHOLE_TABLE) for name in value.origins)
+
+
+def texts_in(*values: Value) -> frozenset[str]:
+    return frozenset(leaf.constant for leaf in leaves(values) if isinstance(leaf.constant, str))
+
+
+def blend(*values: Value) -> Value:
+    """Return what an unknown operation on these values gives."""
+    found = list(leaves(values))
+    tables = [each for each in found if each.kind == "data"]
+    main = tables or [each for each in found if each.kind == "summary"]
+    columns: dict[str, Value] = {}
+    for each in main:
+        for name, column in each.columns.items():
+            columns[name] = column.taught(columns[name].lessons) if name in columns else column
+    return Value(
+        main[0].kind if main else "plain",
+        rows=united(each.rows for each in tables),
+        lessons=frozenset().union(*(each.lessons for each in found)),
+        origins=frozenset().union(*(each.origins for each in main)),
+        columns=columns,
+        pieces=tables[0].pieces if tables else (),
+        is_structural=bool(tables) and all(each.is_structural for each in tables),
+        trials=frozenset().union(*(each.trials for each in found)),
+        is_compared=any(each.is_compared for each in found),
+    )
+
+
+def either(*values: Value, depth: int = 3) -> Value:
+    """Return a value that stands for any one of these."""
+    options = [each for each in dict.fromkeys(values) if each.constant is not None or each.lessons] or [*values[:1]]
+    if len(options) <= 1:
+        return options[0] if options else Value()
+    first = options[0]
+    own = frozenset().union(*(each.lessons for each in options))
+    if all(each.is_known and each.constant == first.constant for each in options):
+        return first
+    if objects := [each for each in options if each.kind == "object" or each.function]:
+        return next((each for each in reversed(objects) if each.fit), objects[-1]).taught(own)
+    if depth and first.items and all(len(each.items or ()) == len(first.items) for each in options):
+        places = zip(*(each.items or () for each in options), strict=True)
+        return Value(items=[either(*place, depth=depth - 1) for place in places], lessons=own)
+    if depth and all(each.entries for each in options):
+        tables = [each.entries or {} for each in options]
+        keys = dict.fromkeys(key for table in tables for key in table)
+        merged = {key: either(*(table[key] for table in tables if key in table), depth=depth - 1) for key in keys}
+        return Value(entries=merged, lessons=own)
+    if depth and any(each.contents for each in options) and all(each.kind == "plain" for each in options):
+        inside = [item for each in options for item in each.contents]
+        return Value(element=either(*inside, depth=depth - 1), lessons=own)
+    return blend(*options)
+
+
+def under(value: Value, conditions: Lessons) -> Value:
+    """Return the value as one that depends on the conditions under which it was computed."""
+    if value.kind in ("data", "object") or any(each.fit for each in value.contents):
+        conditions = of_kind(conditions, "tuning")
+    # What is computed from all of the compared scores, such as their difference, picks none of them.
+    held = {lesson.order for lesson in of_kind(value.lessons, "score")}
+    conditions = frozenset(lesson for lesson in conditions if not (lesson.among and lesson.among <= held))
+    return value.taught(conditions) if conditions else value
+
+
+def any_item(container: Value) -> Value:
+    if not container.contents:
+        return container.but(constant=UNKNOWN, items=None, entries=None)
+    return taken_from(container, either(*container.contents))
+
+
+def taken_from(container: Value, item: Value) -> Value:
+    return item.taught(container.lessons) if container.lessons else item
+
+
+def add_item(container: Value, item: Value) -> None:
+    if container.items is not None and len(container.items) < MOST_ITEMS:
+        container.items.append(item)
+    else:
+        container.element = either(*([container.element] if container.element else []), item)

@@ -1,0 +1,158 @@
+"""Working out which rows were the test rows, from the script or from what the model remembers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from sklearn.model_selection import StratifiedShuffleSplit
+
+from auditor.errors import RefitError
+from auditor.evidence.fingerprints import Fingerprint, fingerprints
+from auditor.evidence.job import refitting
+from auditor.evidence.lab import Lab
+from auditor.evidence.replay import gives_claim
+from auditor.evidence.row_counts import rows_seen
+from auditor.evidence.source import script_facts
+from auditor.inputs.anatomy import chain
+from auditor.inputs.case import Case
+from auditor.inputs.design import Holdout, Split, draw_split
+from auditor.stats.types import Array
+
+_FAVOURITE_SEEDS = (*range(130), *range(2015, 2031), 200, 222, 256, 314, 321, 333, 420, 456, 500, 555, 666, 777, 786)
+_FAVOURITE_SEEDS += (888, 999, 1000, 1111, 1234, 1337, 4242, 9999, 12345, 54321, 123456)
+_OTHER_SEEDS = 10_000
+# A stratified split costs some thirty times a plain one to draw, and both grow with the rows.
+_STRATIFIED_SEEDS, _ROWS_TO_SHUFFLE = 1000, 15_000_000
+_MUCH_CLOSER, _BEYOND_DOUBT = 0.1, 1e-3
+
+
+def with_test_rows_found(lab: Lab) -> Case:
+    """Return the case with the split that the author really used, if that can be shown; otherwise as it is."""
+    case, design = lab.case, lab.case.design
+    if isinstance(design, Holdout):
+        if design.is_file or (design.split is not None and _comes_out(lab, design)):
+            return case
+    elif design.is_stated:
+        return case
+    if (stated := _from_script(lab)) is not None:
+        return _with(case, stated, f"The split was taken from the script: {stated.describe()}.")
+    remembered = _from_memory(case)
+    if remembered is None or (not isinstance(design, Holdout) and not _comes_out(lab, remembered)):
+        return case
+    if case.split is not None and remembered.split is not None and set(case.split.test) == set(remembered.split.test):
+        return case
+    instead = "The model was not trained on the split as stated. " if case.split is not None else ""
+    return _with(
+        case, remembered, f"{instead}The split was recovered from what the model remembers: {remembered.describe()}."
+    )
+
+
+def _with(case: Case, design: Holdout, notice: str) -> Case:
+    is_scorable = design.split is None or case.outcome.is_scorable(design.split.test)
+    return replace(case, design=design, notices=(*case.notices, notice)) if is_scorable else case
+
+
+def _comes_out(lab: Lab, design: Holdout) -> bool:
+    return design.split is not None and gives_claim(lab.case, lab.saved_run(design.split.test))
+
+
+def _holdout(case: Case, size: float, seed: int | None, *, stratified: bool, shuffled: bool = True) -> Holdout:
+    split = draw_split(case.outcome.labels, size, seed or 0, stratified=stratified)
+    test_rows = len(split.test)
+    if not shuffled:
+        return Holdout(test_rows, Split(*np.split(np.arange(case.rows), [-test_rows])), shuffled=False)
+    return Holdout(test_rows, None if seed is None else split, stratified, seed)
+
+
+def _from_script(lab: Lab) -> Holdout | None:
+    """A script may drop or reorder rows before it splits them, so its seed counts only if the claim comes out."""
+    case, facts = lab.case, script_facts(lab)
+    if facts is None or case.split is not None:
+        return None
+    stated = []
+    for each in facts.splits:
+        if each.test_size is not None:
+            try:
+                stated.append(
+                    _holdout(case, each.test_size, each.seed, stratified=each.stratified, shuffled=each.shuffled)
+                )
+            except ValueError:  # a size that does not fit this table belongs to another one
+                continue
+    if isinstance(case.design, Holdout):
+        stated = [design for design in stated if design.test_rows == case.design.test_rows]
+    for design in stated:
+        if design.split is not None and (
+            _comes_out(lab, design) or (not facts.cross_validates and _confirms(case, design))
+        ):
+            return design
+    if stated and not facts.cross_validates and not isinstance(case.design, Holdout):
+        remembered = _from_memory(replace(case, design=stated[0]))
+        return remembered or Holdout(stated[0].test_rows, None, stated[0].stratified)
+    return None
+
+
+def _confirms(case: Case, design: Holdout) -> bool:
+    remembered = _from_memory(replace(case, design=design))
+    return remembered is not None and (remembered.seed, remembered.stratified) == (design.seed, design.stratified)
+
+
+def _from_memory(case: Case) -> Holdout | None:
+    training_rows = case.training_rows
+    if not isinstance(case.design, Holdout):
+        counts = (rows_seen(step) for step in reversed(chain(case.model.estimator)))
+        training_rows = next(filter(None, counts), case.rows)
+    if not case.model.can_refit or not case.rows / 3 < training_rows < case.rows:
+        return None
+    try:
+        with refitting():
+            marks = fingerprints(case, training_rows)
+            return _search(case, marks, case.rows - training_rows) if marks else None
+    except RefitError:  # a step that cannot be read gives no fingerprint, and the rows stay unknown
+        return None
+
+
+def _search(case: Case, marks: list[Fingerprint], test_rows: int) -> Holdout | None:
+    tried: list[tuple[int | None, bool]] = []
+    differences: list[list[Array]] = [[] for _ in marks]
+    candidates = islice(_candidates(case, test_rows), max(100, _ROWS_TO_SHUFFLE // case.rows))
+    # The favourites come first, and nearly always settle it.
+    for batch in (islice(candidates, 2 * len(_FAVOURITE_SEEDS) + 2), candidates):
+        for seed, stratified, train in batch:
+            tried.append((seed, stratified))
+            for mark, found in zip(marks, differences, strict=True):
+                found.append(mark(train))
+        for found in differences:
+            if (best := _clear_winner(np.array(found, dtype=float))) is not None:
+                seed, stratified = tried[best]
+                return _holdout(case, test_rows, seed, stratified=stratified, shuffled=seed is not None)
+    return None
+
+
+def _candidates(case: Case, test_rows: int) -> Iterator[tuple[int | None, bool, Array]]:
+    yield None, False, np.arange(case.rows - test_rows)
+    random, truth = np.random.RandomState(), case.outcome.truth
+    stated = [case.design.seed] if isinstance(case.design, Holdout) and case.design.seed is not None else []
+    for position, seed in enumerate(dict.fromkeys([*stated, *_FAVOURITE_SEEDS, *range(_OTHER_SEEDS)])):
+        random.seed(seed)
+        yield seed, False, random.permutation(case.rows)[test_rows:]  # as train_test_split draws it
+        if position < _STRATIFIED_SEEDS and truth.dtype.kind != "f":
+            random.seed(seed)
+            splitter = StratifiedShuffleSplit(1, test_size=test_rows, random_state=random)
+            yield seed, True, next(splitter.split(truth, case.outcome.labels))[0]
+
+
+def _clear_winner(differences: Array) -> int | None:
+    """Return the candidate that fits far better than any other, and better than luck could among so many."""
+    spread = differences.std(axis=0)
+    varies = spread > 1e-9 * (1 + np.abs(differences).max())
+    if not varies.any():
+        return None
+    scaled = np.abs(differences[:, varies]) / spread[varies]
+    distances = np.linalg.norm(scaled, axis=1)
+    best, second = np.argsort(distances)[:2]
+    # A column of whole numbers matches exactly by luck, so no match counts as finer than the column's steps.
+    steps = [np.median(np.diff(values)) if len(values := np.unique(column.round(9))) > 1 else 1 for column in scaled.T]
+    is_coarse = [len(np.unique(column.round(9))) < len(column) / 2 for column in scaled.T]
+    luck = len(differences) * np.minimum(1, np.maximum(scaled[best], 0.5 * np.multiply(steps, is_coarse))).prod()
+    return int(best) if distances[best] < _MUCH_CLOSER * distances[second] and luck < _BEYOND_DOUBT else None

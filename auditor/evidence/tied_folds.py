@@ -1,0 +1,59 @@
+"""Folds for rows that are tied together by a group or by time."""
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+
+from auditor.inputs.design import Split
+from auditor.inputs.structure import Structure
+from auditor.stats.types import Array
+
+# With more groups than this chance balances the classes, and stratifying them takes minutes.
+_MOST_STRATIFIED_GROUPS = 1000
+_GROUP_PARTS = 3
+
+
+def tied_splits(structure: Structure, strata: Array | None, count: int, seed: int | None, start: float) -> list[Split]:
+    """Return one repeat. With times, the rows after the share `start` are tested in turn on all before them."""
+    if structure.times is None:
+        assert structure.groups is not None
+        return _grouped(structure.groups, strata, count, seed)
+    forward = _forward(structure.times, count, start)
+    if structure.groups is None:
+        return forward
+    groups = structure.groups
+    purged = [Split(split.train[~np.isin(groups[split.train], groups[split.test])], split.test) for split in forward]
+    if all(2 * len(new.train) >= len(old.train) for new, old in zip(purged, forward, strict=True)):
+        return purged
+    # The groups run right through the period, so each stretch is tested a part of the groups at a time.
+    parts = _grouped(groups, None, _GROUP_PARTS, seed)
+    crossed = [
+        Split(np.intersect1d(split.train, part.train), np.intersect1d(split.test, part.test))
+        for split in forward
+        for part in parts
+    ]
+    return [split for split in crossed if len(split.train) and len(split.test)]
+
+
+def _grouped(groups: Array, strata: Array | None, count: int, seed: int | None) -> list[Split]:
+    distinct, codes = np.unique(groups, return_inverse=True)
+    count = min(count, len(distinct))
+    if seed is None:
+        pairs = GroupKFold(count).split(codes, groups=codes)
+    elif strata is not None and len(distinct) <= _MOST_STRATIFIED_GROUPS:
+        pairs = StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(codes, strata, codes)
+    else:
+        fold_of_row = (np.random.default_rng(seed).permutation(len(distinct)) % count)[codes]
+        pairs = ((np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count))
+    return [Split(train, test) for train, test in pairs if len(test)]
+
+
+def _forward(times: Array, count: int, start: float) -> list[Split]:
+    """Rows of the same time always fall on the same side."""
+    ordered = np.sort(times)
+    cuts = np.unique(ordered[(np.linspace(start, 1, count, endpoint=False) * len(times)).astype(int)])
+    cuts = cuts[cuts > ordered[0]] if cuts[-1] > ordered[0] else ordered[ordered > ordered[0]][:1]
+    ends = [*cuts[1:], np.inf]
+    return [
+        Split(np.flatnonzero(times < cut), np.flatnonzero((times >= cut) & (times < end)))
+        for cut, end in zip(cuts, ends, strict=True)
+    ]

@@ -1,0 +1,26 @@
+"""A way of fitting the model: the Lab's description of an experiment, and its cache key."""
+
+from dataclasses import dataclass
+
+from auditor.evidence.recipe import Tuning
+from auditor.evidence.resampler import Resampler
+from auditor.evidence.reselection import Reselection
+from auditor.inputs.structure import Tie
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The default is the model's recipe, with every step inside the fold."""
+
+    # "each" fits every candidate of the search and keeps the best of each repeat, as an un-nested search does.
+    tuning: Tuning = "nested"
+    reselection: Reselection | None = None
+    resampler: Resampler | None = None
+    prefit_steps: frozenset[int] = frozenset()  # positions in the model's chain of steps
+    ignores: frozenset[Tie] = frozenset()
+    dropped_rows: frozenset[int] = frozenset()
+    scrambled: tuple[str, ...] = ()  # columns shuffled across rows, which removes them from a model of any shape
+    seed_offset: int = 0
+
+
+RECIPE = Variant()
