@@ -1,0 +1,81 @@
+"""Every check, in the order of the report, with the documentation that its docstring holds."""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from auditor.checks.claim import calibration, holdout, no_skill, protocol, reproduction
+from auditor.checks.leakage import (
+    groups,
+    overlap,
+    preprocessing,
+    resampling,
+    selection,
+    target_proxy,
+    time_order,
+    tuning,
+)
+from auditor.checks.rivals import challengers, knowledge, monotonic, rule, versus
+from auditor.checks.size import event_budget, interval, learning_curve, rows_needed
+from auditor.errors import InputError
+from auditor.evidence.lab import Lab
+from auditor.inputs.case import Case
+from auditor.policy import Policy
+from auditor.record import Finding
+from auditor.wording import suggestion
+
+HEADINGS = ("What it checks", "Why it matters", "How to fix it", "What it cannot see", "References")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    title: str
+    run: Callable[[Case, Lab, Policy], Finding]
+    needs_training_rows: bool = False
+    only_informs: bool = False  # so a fit of its own that fails says nothing of the claim
+
+    @property
+    def question(self) -> str:
+        return (inspect.getdoc(self.run) or "").partition("\n")[0]
+
+    @property
+    def sections(self) -> dict[str, str]:
+        _, *pieces = re.split(rf"^({'|'.join(HEADINGS)}):$", inspect.getdoc(self.run) or "", flags=re.MULTILINE)
+        return {heading: " ".join(text.split()) for heading, text in zip(pieces[::2], pieces[1::2], strict=True)}
+
+
+CHECKS = {
+    check.name: check
+    for check in (
+        Check("reproduction", "Reproduction", reproduction.check),
+        Check("event-budget", "Event budget", event_budget.check),
+        Check("interval", "Interval", interval.check),
+        Check("test-size", "Rows needed", rows_needed.check),
+        Check("tuning", "Tuning of settings", tuning.check),
+        Check("selection", "Choice of columns", selection.check),
+        Check("preprocessing", "Preprocessing", preprocessing.check),
+        Check("resampling", "Resampling", resampling.check),
+        Check("overlap", "Copied rows", overlap.check, needs_training_rows=True),
+        Check("groups", "Groups", groups.check, needs_training_rows=True),
+        Check("time-order", "Time order", time_order.check, needs_training_rows=True),
+        Check("target-proxy", "Telltale columns", target_proxy.check, needs_training_rows=True),
+        Check("protocol", "Evaluation design", protocol.check),
+        Check("no-skill", "Lead over no skill", no_skill.check),
+        Check("rule", "Lead over the rule", rule.check),
+        Check("versus", "Lead over a rival", versus.check),
+        Check("holdout", "Untouched rows", holdout.check),
+        Check("challengers", "Simpler models", challengers.check, needs_training_rows=True, only_informs=True),
+        Check("monotonic", "Directions of effect", monotonic.check, needs_training_rows=True, only_informs=True),
+        Check("knowledge", "Prior knowledge", knowledge.check, needs_training_rows=True, only_informs=True),
+        Check("calibration", "Calibration", calibration.check, only_informs=True),
+        Check("learning-curve", "Learning curve", learning_curve.check, needs_training_rows=True, only_informs=True),
+    )
+}
+
+
+def find_check(name: str) -> Check:
+    if name not in CHECKS:
+        raise InputError(f"There is no check '{name}'. {suggestion(name, CHECKS)}")
+    return CHECKS[name]

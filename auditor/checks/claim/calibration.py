@@ -1,0 +1,97 @@
+import numpy as np
+
+from auditor.evidence.estimate import basis, measure
+from auditor.evidence.lab import Lab
+from auditor.inputs.case import Case
+from auditor.policy import Policy
+from auditor.record import Curve, Finding, Series
+from auditor.stats import calibration
+from auditor.stats.metrics import R2, find_metric
+from auditor.stats.proportion import wilson
+from auditor.stats.types import Array
+from auditor.wording import listed, with_range
+
+_SLIGHT = 0.1
+_MOST_BINS, _LEAST_ROWS_IN_BIN = 10, 15
+
+
+def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+    """Do the model's predictions mean what they say?
+
+    What it checks:
+        On the rows behind the honest estimate, it regresses the outcome on the prediction. The slope should
+        be 1 and the intercept 0, and it notes either if it is clearly off by 0.1 or more. For classes it gives the
+        Brier score too. With several classes it judges the risk given to the predicted one. It never blocks a pass.
+    Why it matters:
+        A model can rank rows well and still be wrong about the risk. A slope under 1 means that its predictions
+        are too extreme, the mark of overfitting; an intercept away from 0 means that they are too high or too low
+        overall, as after rebalancing.
+    How to fix it:
+        Shrink the model, or wrap it in CalibratedClassifierCV, before anyone acts on its risks.
+    What it cannot see:
+        Calibration within a subgroup. Sample weights widen the intervals, but are not used in the fit.
+    References:
+        Van Calster and others (2019), Calibration: the Achilles heel of predictive analytics.
+    """
+    is_quantity = case.outcome.task == "regression"
+    metric = R2 if is_quantity else find_metric("brier", case.outcome.task)
+    assert metric is not None
+    if not basis(lab).run.supports(metric):
+        return Finding(status="skipped", summary="The model gives no probabilities, so it has no calibration.")
+    measured = measure(lab, metric)
+    truth, predicted = measured.sample.truth, measured.sample.predicted
+    pairs = [
+        (truth == line.argmax(axis=1), line.max(axis=1)) if line.ndim == 2 else (truth, line) for line in predicted[:3]
+    ]
+    fits = [(calibration.of_values if is_quantity else calibration.of_risks)(*pair) for pair in pairs]
+    figures: dict[str, float] = {}
+    spelled, faults = [], []
+    for name, ideal, (value, error) in zip(("slope", "intercept"), (1, 0), np.mean(fits, axis=0), strict=True):
+        if np.isfinite(error):
+            low, high = value - measured.z * error, value + measured.z * error
+            figures |= {name: value, f"{name}_low": low, f"{name}_high": high}
+            spelled.append(f"{name} {with_range(value, low, high)}")
+            words = ("too extreme", "too cautious") if ideal else ("too high", "too low")
+            is_slight = abs(value - ideal) < _SLIGHT * (truth.std() if is_quantity and not ideal else 1)
+            faults += [] if is_slight else [words[0]] if high < ideal else [words[1]] if low > ideal else []
+    if not is_quantity:
+        figures |= {"brier": measured.value, "brier_low": measured.interval.low, "brier_high": measured.interval.high}
+        spelled.append(f"Brier score {with_range(measured.value, *measured.interval)}")
+    noun = "predictions" if is_quantity else "risks"
+    opening = f"The {noun} are {listed(faults)}" if faults else f"The {noun} show no clear bias"
+    if "slope" not in figures:
+        opening = f"The {noun} are constant, or part the classes perfectly, so they have no slope"
+    return Finding(
+        status="note" if faults or "slope" not in figures else "pass",
+        summary=f"{opening}: {listed(spelled)}.",
+        figures=figures,
+        basis="measured",
+        chart=_chart(*pairs[0], z=measured.z, is_quantity=is_quantity),
+    )
+
+
+def _chart(truth: Array, predicted: Array, *, z: float, is_quantity: bool) -> Curve | None:
+    """Rows are pooled into bins, so that the record shows none of them."""
+    count = min(_MOST_BINS, len(truth) // _LEAST_ROWS_IN_BIN)
+    if count < 2:
+        return None
+    # Rows with the same prediction stay in one bin: their order in the file may follow the outcome.
+    edges = np.unique(np.sort(predicted)[np.arange(1, count) * len(truth) // count])
+    bins = np.searchsorted(edges, predicted, side="right")
+    members = [rows for each in np.unique(bins) if (rows := bins == each).sum() >= _LEAST_ROWS_IN_BIN / 3]
+    said, seen = ([float(values[rows].mean()) for rows in members] for values in (predicted, truth))
+    if is_quantity:
+        reaches = [z * float(truth[rows].std() / np.sqrt(rows.sum())) for rows in members]
+        ends = [(mean - reach, mean + reach) for mean, reach in zip(seen, reaches, strict=True)]
+    else:
+        ends = [wilson(share, int(rows.sum()), z=z) for share, rows in zip(seen, members, strict=True)]
+    span = [min(said + seen), max(said + seen)]
+    return Curve(
+        caption="Rows in order of prediction, pooled into groups. A calibrated model's points lie on the dashed line.",
+        x_axis="Predicted" if is_quantity else "Predicted risk",
+        y_axis="Observed",
+        series=[
+            Series(said, seen, [float(low) for low, _ in ends], [float(high) for _, high in ends], style="points"),
+            Series(span, span, style="dashed", colour=-1),
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Checks on whether the scored rows shaped the model."""

@@ -1,0 +1,148 @@
+from dataclasses import replace
+
+from auditor.checks.leakage.flaw import ASK_FOR_SCRIPT, Flaw, price_if_rerunnable, worst
+from auditor.evidence.flaws import Price, as_saved, explains_claim, honest_variant, price
+from auditor.evidence.lab import Lab
+from auditor.evidence.outside_selection import Choice, outside_choice, saw_scored_rows, unused_columns
+from auditor.evidence.plausibility import plausibility, protocol_draws
+from auditor.evidence.provenance import provenance
+from auditor.evidence.replay import replay
+from auditor.evidence.terms import predictors
+from auditor.inputs.case import Case
+from auditor.policy import Policy
+from auditor.record import Finding
+from auditor.wording import counted, listed, number
+
+_SNIPPET = """\
+model = make_pipeline(SelectKBest(k=10), classifier)
+scores = cross_val_score(model, X_with_every_column, y, cv=folds)"""
+_FLAW = Flaw(
+    "selection",
+    flawed="with the columns chosen on all rows",
+    repaired="with them chosen inside each fold",
+    remedy="Choose the columns inside each fold, by putting the selector in the pipeline, and report that score.",
+    snippet=_SNIPPET,
+)
+# An exact match that an expert would make more often than this is no evidence at all.
+_COMMON_CHANCE = 0.25
+# With the mark on the columns already shown, this much doubt that the claim was nested is enough.
+_UNLIKELY_SD = 1.65
+
+
+def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+    """Were the model's columns chosen with the scored rows in view?
+
+    What it checks:
+        For a selector inside the model, it works out which rows the selector was fitted on. For a model that
+        uses only some of the table's columns, it replays the usual rankings (univariate scores, lasso, RFE, forest
+        importances) and asks whether those columns follow one on all rows more closely than a choice made in advance,
+        or on the training rows, would. For any other method, it tests whether the columns that were left out lack the
+        lucky matches that chance gives. Strong predictors rank high on any rows, and are no evidence.
+        The inflation is measured by choosing the columns again inside each fold.
+    Why it matters:
+        Among many columns, some match the outcome by luck. Choosing them on all rows builds that luck into
+        every test set, so that even pure noise can score well.
+    How to fix it:
+        Put the selector in the pipeline, so that it is fitted on each fold's training rows alone.
+    What it cannot see:
+        It needs the table with every candidate column. Columns that were dropped before the file was saved
+        leave no trace, and a choice among a few strong columns looks the same as expert knowledge.
+    References:
+        Ambroise and McLachlan (2002), Selection bias in gene extraction on the basis of microarray
+        gene-expression data.
+    """
+    return _FLAW.with_script(lab, lambda: _from_model(case, lab, policy), lambda: price_if_rerunnable(lab, "selection"))
+
+
+def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
+    findings = [each for each in (_before_the_model(case, lab, policy), _inside_the_model(case, lab)) if each]
+    summary = "The model uses every column of the table. Any that were dropped earlier cannot be checked."
+    nothing = Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
+    return worst(findings or [nothing])
+
+
+def _before_the_model(case: Case, lab: Lab, policy: Policy) -> Finding | None:
+    unused, choice = len(unused_columns(lab)), outside_choice(lab)
+    if not unused:
+        return None
+    uses = f"The model uses {len(case.columns.candidates) - unused:,} of {len(case.columns.candidates):,} columns"
+    if choice is None or choice.chance_unseen > (_COMMON_CHANCE if choice.is_exact else policy.unusual_chance):
+        if choice is not None and choice.training_overlap == choice.count:
+            summary = f"{uses}: exactly the top ones by {choice.reselection.ranking.name} on the training rows alone."
+            return Finding(status="pass", summary=summary, basis="measured")
+        summary = f"{uses}. Nothing shows that the scored rows chose them, but that is not ruled out."
+        return Finding(status="note", summary=summary, basis="measured", remedy=ASK_FOR_SCRIPT)
+
+    repaired = replace(honest_variant(lab), reselection=choice.reselection)
+    cost = price(lab, "selection", repaired)
+    if _claim_is_the_honest_one(case, lab, cost):
+        summary = (
+            f"{uses}, chosen on all rows for the final fit. The claim is what choosing "
+            "them without the scored rows gives."
+        )
+        return Finding(status="pass", summary=summary, figures=cost.figures(), basis="measured")
+    is_rare = choice.chance_unseen <= policy.rare_chance
+    if not saw_scored_rows(lab) and not cost.is_material:
+        summary = f"{uses}. They rank high on all rows, as real predictors would; choosing them there would add little."
+        return Finding(status="note", summary=summary, figures=cost.figures(), basis="measured", remedy=ASK_FOR_SCRIPT)
+    is_shown = is_rare and (case.split is not None or (plausibility(lab, repaired).z or 0) > _UNLIKELY_SD)
+    share = "exactly the top ones" if choice.is_exact else f"{choice.overlap} of them among the top {choice.count}"
+    summary = f"{uses}: {share} by {choice.reselection.ranking.name} on all rows, the scored ones included."
+    if choice.by_leftovers:
+        summary = f"{uses}, and the rest lack the lucky matches that chance gives: the scored rows helped to choose."
+    return _FLAW.finding(lab, "fail" if is_shown else "warn", summary, cost, _evidence(choice))
+
+
+def _claim_is_the_honest_one(case: Case, lab: Lab, cost: Price) -> bool:
+    """An author may nest the choice to score it, then choose on all rows for the model to keep."""
+    if case.split is not None:
+        return replay(lab).columns_chosen_again
+    claim = case.claim
+    if claim.excess_over((cost.flawed + cost.repaired) / 2) > 0 or cost.inflation <= 0:
+        return False
+    best_case = claim.value + case.metric.sign * claim.tolerance
+    return case.metric.sign * protocol_draws(lab, as_saved(lab)).z(best_case) < -lab.policy.warn_sd
+
+
+def _evidence(choice: Choice) -> list[str]:
+    lines = [f"The columns are {listed(choice.reselection.chosen)}."]
+    if choice.training_overlap is not None:
+        lines.append(
+            f"On the training rows alone, only {choice.training_overlap} of the {choice.count} rank in the top."
+        )
+    lines.append(
+        "A choice made without the scored rows, even by someone who knew the true predictors, would leave such a "
+        f"mark in about {choice.chance_unseen:.1%} of samples or fewer."
+    )
+    if not choice.is_exact:
+        lines.append(f"The author's exact method is unknown, so the audit chose by {choice.reselection.ranking.name}.")
+    return lines
+
+
+def _inside_the_model(case: Case, lab: Lab) -> Finding | None:
+    if not (selectors := predictors(lab).selectors):
+        return None
+    name, origins = selectors[0], provenance(lab)
+    saw_all = [step for step in origins.fitted_on_all if step.selects]
+    evidence = [f"Refitting {name} on all {counted(case.rows, 'row')} gives exactly the selector that was saved."]
+    if case.split is not None:
+        is_leak = any(step.selects for step in replay(lab).leaked_steps)
+    else:
+        is_frozen = any(step.position in as_saved(lab).prefit_steps for step in saw_all)
+        is_leak = bool(saw_all) and (is_frozen or origins.last.origin == "training")
+    if is_leak:
+        summary = f"{name} was fitted on all rows, the scored ones included, before the classifier was scored."
+        return _FLAW.finding(lab, "fail", summary, price(lab, "selection"), evidence)
+    if case.split is None and plausibility(lab, as_saved(lab)).judgement != "plausible":
+        if status := explains_claim(lab, "selection"):
+            summary = f"The claim comes out only if {name} is fitted on all rows before they are split."
+            return _FLAW.finding(lab, status, summary, price(lab, "selection"), evidence)
+        summary = f"{name} is inside the model, and fitting it on all rows would not explain the claim."
+        return Finding(status="note", summary=summary, basis="measured")
+    if case.split is None:
+        summary = f"{name} is inside the model, and the claim is within reach when it is refitted in every fold "
+        return Finding(status="pass", summary=f"{summary}({number(lab.score(honest_variant(lab)))}).", basis="measured")
+    if replay(lab).source == "refit" or all(step.origin == "training" for step in origins.transformers if step.selects):
+        return Finding(status="pass", summary=f"{name} was fitted on the training rows alone.", basis="measured")
+    summary = f"{name} does not show which rows it was fitted on, so a leak is not ruled out."
+    return Finding(status="note", summary=summary, basis="measured", remedy=ASK_FOR_SCRIPT)

@@ -1,0 +1,44 @@
+from auditor.checks.leakage import ties
+from auditor.checks.leakage.flaw import Flaw
+from auditor.evidence.lab import Lab
+from auditor.evidence.lookalikes import time_lookalikes
+from auditor.inputs.case import Case
+from auditor.policy import Policy
+from auditor.record import Finding
+
+_WORDS = ties.TieWords(
+    "time-order",
+    Flaw(
+        "time-order",
+        flawed="with rows shuffled across time",
+        repaired="when only later rows are tested",
+        remedy="Train on earlier rows and score on later ones, as the model will be used.",
+        snippet="table = table.sort_values(time_column)\nscores = cross_val_score(model, X, y, cv=TimeSeriesSplit(10))",
+    ),
+    option="--time",
+    noun="a time",
+    crossing="come before training rows in {}",
+    shuffling="train on rows later in {} than those they score",
+)
+
+
+def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+    """Was the model trained on the future?
+
+    What it checks:
+        With --time, every refit trains on earlier rows and scores later ones. It counts the test rows that come
+        before training rows, or, for unknown rows, sees whether the claim needs time to be shuffled. Without
+        --time, it notes any column that looks like one.
+    Why it matters:
+        A model in use knows only the past. Shuffled folds let it learn from the days on either side of the one
+        that it predicts, and hide any drift.
+    How to fix it:
+        Use TimeSeriesSplit, or hold out the latest rows.
+    What it cannot see:
+        A column that was itself computed from later rows. Forward folds train on fewer rows, so a little of
+        the measured inflation is due to that.
+    References:
+        Bergmeir and Benítez (2012), On the use of cross-validation for time series predictor evaluation.
+    """
+    column = case.structure.time_column
+    return ties.undeclared(_WORDS, time_lookalikes(case)) if column is None else ties.declared(lab, _WORDS, column)

@@ -1,0 +1,126 @@
+from msgspec.structs import replace
+
+from auditor.checks.leakage.flaw import ASK_FOR_SCRIPT, Flaw
+from auditor.evidence.flaws import as_saved, explains_claim, price
+from auditor.evidence.lab import Lab
+from auditor.evidence.peeking import choice_on_test_rows
+from auditor.evidence.plausibility import plausibility, reproduces, resolution
+from auditor.evidence.replay import replay
+from auditor.evidence.tuners import Tuner, tuners_of
+from auditor.inputs.case import Case
+from auditor.inputs.design import Holdout
+from auditor.policy import Policy
+from auditor.record import Finding, Status
+from auditor.wording import number
+
+_SNIPPET = """\
+search = GridSearchCV(model, grid, cv=inner_folds)
+scores = cross_val_score(search, X, y, cv=outer_folds)  # report these
+search.fit(X, y)  # the model to keep; its best_score_ is not a result"""
+_FLAW = Flaw(
+    "tuning",
+    flawed="when the scored folds also choose the settings",
+    repaired="with the choice nested",
+    remedy="Report the nested score: cross-validate the whole search, so that no fold "
+    "helps to choose its own settings.",
+    snippet=_SNIPPET,
+)
+_FOUR_DECIMALS = 1.01e-4
+
+
+def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+    """Was the model scored on the folds or rows that chose its settings?
+
+    What it checks:
+        It compares the claim with the best inner score of every part that tuned itself: a search, RFECV,
+        a *CV estimator, a tuned threshold or early stopping. A match to three decimals warns. It fails at four,
+        when nesting cannot give the claim, when the script confirms it, or when the choice was made on the test rows.
+        A match to two decimals warns only if the optimism matters. There is no finding if clean test rows, or nesting
+        on the search's own folds, give the same number. The inflation is the un-nested score less the nested one, on
+        the same folds.
+    Why it matters:
+        A search tries many settings and keeps the one that scored best, so that score includes the winner's
+        luck. Nesting repeats the whole search inside each fold, and scores it on rows that it never saw.
+    How to fix it:
+        Cross-validate the search itself, or score its winner once on rows that the search never saw.
+    What it cannot see:
+        Tuning by hand, or a winner saved without its search, leaves no mark on the model. Only the script shows it.
+    References:
+        Varma and Simon (2006); Cawley and Talbot (2010), On over-fitting in model selection and subsequent
+        selection bias in performance evaluation.
+    """
+    tuners = tuners_of(case.model.estimator)
+    return _FLAW.with_script(
+        lab, lambda: _from_model(case, lab, tuners), lambda: price(lab, "tuning") if tuners else None
+    )
+
+
+def _from_model(case: Case, lab: Lab, tuners: list[Tuner]) -> Finding:
+    if peek := choice_on_test_rows(lab):
+        return _FLAW.finding(
+            lab, "fail" if peek.is_shown else "warn", peek.summary, price(lab, "tuning") if tuners else None
+        )
+    if not tuners:
+        summary = "The model holds no search. Tuning done outside it would leave no mark, so it is not ruled out."
+        return Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
+    matching = [each for each in tuners if any(map(case.claim.matches, each.best_scores_for(case.metric)))]
+    tuner = (matching or tuners)[0]
+    if case.split is not None:
+        return _with_test_rows(case, lab, tuner, is_match=bool(matching))
+    return _when_matched(case, lab, tuner) if matching else _when_unmatched(case, lab, tuner)
+
+
+def _with_test_rows(case: Case, lab: Lab, tuner: Tuner, *, is_match: bool) -> Finding:
+    again = replay(lab)
+    if again.gives_claim:
+        summary = f"The claim comes from the test rows, and {tuner.name} chose its {tuner.choice} on others."
+        return Finding(status="pass", summary=summary, basis="measured")
+    if is_match:
+        return _matched(
+            lab, tuner, "fail" if case.claim.is_sharp else "warn", f" The test rows give {number(again.score)}."
+        )
+    summary = (
+        f"The claim is not {tuner.name}'s best inner score, but its source is unknown, so tuning is not ruled out."
+    )
+    return Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
+
+
+def _when_matched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
+    variant = as_saved(lab)
+    if tuner.folds and not isinstance(case.design, Holdout) and reproduces(lab, variant, tuner.folds):
+        summary = f"The claim equals {tuner.name}'s best inner score, but nesting it on the same folds gives that too."
+        return Finding(status="note", summary=summary, basis="measured")
+    cost = price(lab, "tuning")
+    if resolution(case) <= _FOUR_DECIMALS * case.claim.scale or plausibility(lab, variant).judgement != "plausible":
+        return _matched(lab, tuner, "fail")
+    if case.claim.is_sharp or cost.is_material:
+        return _matched(lab, tuner, "warn", " A nested score could agree by chance.")
+    summary = f"The claim agrees with {tuner.name}'s best inner score to two decimals, as a nested score often does."
+    return _FLAW.finding(lab, "note", summary, cost)
+
+
+def _when_unmatched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
+    variant = as_saved(lab)
+    if (nested := plausibility(lab, variant)).judgement == "plausible":
+        summary = (
+            f"The claim is not {tuner.name}'s best inner score, and is within reach of the "
+            f"{number(nested.expected)} that nesting it gives."
+        )
+        return Finding(status="pass", summary=summary, basis="measured")
+    if explains_claim(lab, "tuning", variant):
+        summary = "The claim is too good for a nested search, and about what an un-nested one gives."
+        return _FLAW.finding(lab, "warn", summary, price(lab, "tuning"))
+    summary = f"The claim is not {tuner.name}'s best inner score, and tuning alone would not explain it."
+    return Finding(status="note", summary=summary, basis="measured")
+
+
+def _matched(lab: Lab, tuner: Tuner, status: Status, aside: str = "") -> Finding:
+    claim = lab.case.claim
+    best = next(filter(claim.matches, tuner.best_scores_for(claim.metric)))
+    summary = (
+        f"The claim equals {tuner.name}'s {tuner.attribute}: the best of {tuner.candidates:,} {tuner.choice}, "
+        f"scored on the same rows that chose it.{aside}"
+    )
+    stored = f"The model stores {best:.5f} as its {tuner.attribute}, and the claim is {claim.text}."
+    finding = _FLAW.finding(lab, status, summary, price(lab, "tuning"), [stored])
+    return replace(finding, figures=finding.figures | {"candidates": tuner.candidates, "best_score": best})

@@ -1,0 +1,1 @@
+"""Checks on whether the model is better than something else."""

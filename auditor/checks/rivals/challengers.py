@@ -1,0 +1,66 @@
+from auditor.checks.rivals.contest import as_point, lead, leads_chart
+from auditor.evidence.capacity import excess_capacity
+from auditor.evidence.challengers import CHALLENGERS, readable_tree
+from auditor.evidence.comparison import compare
+from auditor.evidence.design_matrix import as_numbers, model_columns, run_challenger
+from auditor.evidence.estimate import basis
+from auditor.evidence.lab import Lab
+from auditor.evidence.terms import predictors
+from auditor.inputs.case import Case
+from auditor.policy import Policy
+from auditor.record import Finding
+from auditor.wording import counted, listed
+
+# Flexible models were still unstable at this many events for each predictor (van der Ploeg and others, 2014).
+_EVENTS_FOR_FLEXIBILITY = 200
+
+
+def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+    """Would something simpler do as well?
+
+    What it checks:
+        It runs a penalised linear model and a tree of depth 2 on the same columns and folds, and prints the tree.
+        --challengers all adds tuned lasso and ridge, a deeper tree, a forest and shallow boosting. It notes a
+        model with too much capacity for its events. It informs, and never blocks a pass.
+    Why it matters:
+        On a few hundred rows a simple model is often as good, and is easier to check and keep. But picking the
+        best of these challengers is itself tuning, so its score would need a fresh audit.
+    How to fix it:
+        Prefer the simplest model that is not clearly worse.
+    What it cannot see:
+        The challengers get the model's columns, not its feature engineering.
+    References:
+        Christodoulou and others (2019); van der Ploeg, Austin and Steyerberg (2014).
+    """
+    names = model_columns(lab)
+    if not names or case.model.reads_text:
+        return Finding(
+            status="skipped", summary="The model has no columns of numbers or categories to give a challenger."
+        )
+    numbers, asked, own = as_numbers(case, names), case.options.challengers, basis(lab).run
+    results = {
+        key: compare(lab, own, run_challenger(lab, build(case, numbers), numbers, chooses_again=True), case.metric)
+        for key, (_, build) in CHALLENGERS.items()
+        if key in ("linear", "tree2") or key in asked or "all" in asked
+    }
+    titles = {key: CHALLENGERS[key][0] for key in results}
+    better = [titles[key].lower() for key, result in results.items() if result.is_worse]
+    level = [titles[key].lower() for key, result in results.items() if not result.is_clear]
+    sentences = [f"Clearly better than the model: {listed(better)}."] if better else []
+    sentences += [f"Something simpler is as good, as far as these rows can tell: {listed(level)}."] if level else []
+    events = round(case.outcome.rarer_count() * case.training_rows / case.rows)
+    if (kind := excess_capacity(case.model.estimator)) and events < _EVENTS_FOR_FLEXIBILITY * predictors(lab).count:
+        held = counted(events, "row" if case.outcome.task == "regression" else "event")
+        sentences.append(f"The model is built on {kind}, which is more capacity than its {held} can support.")
+    nearest = min(results.values(), key=lambda each: each.difference)
+    return Finding(
+        status="note" if sentences else "pass",
+        summary=" ".join(sentences) or f"The model beats every challenger; the nearest trails by {lead(nearest)}.",
+        figures={f"{key}_{name}": value for key, result in results.items() for name, value in result.figures().items()},
+        basis="measured",
+        table=readable_tree(lab, numbers),
+        chart=leads_chart(
+            [as_point(titles[key], result) for key, result in results.items()],
+            f"The model's lead in {case.metric.label}",
+        ),
+    )

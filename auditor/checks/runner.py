@@ -1,0 +1,58 @@
+"""Running the checks. One that breaks is recorded, and rules out a pass."""
+
+from math import isfinite
+
+from msgspec.structs import replace
+
+from auditor.checks.catalogue import CHECKS, Check, find_check
+from auditor.errors import AuditorError, CannotRefitError, one_line
+from auditor.evidence.lab import Lab, no_recipe
+from auditor.inputs.options import Options
+from auditor.policy import Policy
+from auditor.record import Finding
+
+
+def refuse_unknown_checks(options: Options, policy: Policy) -> None:
+    for name in (*options.checks, *options.skip, *policy.required):
+        find_check(name)
+
+
+def run_checks(lab: Lab) -> list[Finding]:
+    return [_labelled(_run(check, lab), check, lab.policy) for check in CHECKS.values()]
+
+
+def _run(check: Check, lab: Lab) -> Finding:
+    options = lab.case.options
+    if check.name in options.skip:
+        return Finding(status="skipped", summary="Left out by --skip.", remedy="Run the audit again without --skip.")
+    if options.checks and check.name not in options.checks:
+        return Finding(
+            status="skipped", summary="Not named in --checks.", remedy="Run the audit again without --checks."
+        )
+    if lab.case.stored is not None and check.needs_training_rows:
+        return Finding(status="skipped", summary=no_recipe(lab.case))
+    try:
+        return check.run(lab.case, lab, lab.policy)
+    except CannotRefitError as error:
+        return Finding(status="skipped", summary=str(error))
+    except MemoryError:
+        raise
+    except AuditorError as error:
+        if check.only_informs:
+            return Finding(status="skipped", summary=str(error))
+        cause = str(error)
+    except Exception as error:
+        cause = f"The check broke with {type(error).__name__}: {one_line(error)}."
+    return Finding(status="skipped", summary=cause, crashed=True, remedy=f"Resolve this, then audit again. {cause}")
+
+
+def _labelled(finding: Finding, check: Check, policy: Policy) -> Finding:
+    figures = {name: value if isinstance(value, int) else float(value) for name, value in finding.figures.items()}
+    return replace(
+        finding,
+        check=check.name,
+        title=check.title,
+        why=check.sections.get("Why it matters", ""),
+        required=check.name in policy.required,
+        figures={name: value for name, value in figures.items() if isfinite(value)},
+    )

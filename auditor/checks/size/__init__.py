@@ -1,0 +1,1 @@
+"""Checks on whether there is enough data."""

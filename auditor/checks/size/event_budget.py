@@ -1,0 +1,130 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.errors import CannotRefitError, RefitError
+from auditor.evidence.estimate import measure
+from auditor.evidence.lab import Lab, no_recipe
+from auditor.evidence.outside_selection import unused_columns, used_the_outcome
+from auditor.evidence.terms import Predictors, column_terms, predictors
+from auditor.inputs.anatomy import chain
+from auditor.inputs.case import Case
+from auditor.policy import Policy
+from auditor.record import Finding, Table
+from auditor.stats import riley
+from auditor.stats.budget import LEAST_AUC, budgets, riley_rows
+from auditor.stats.metrics import R2, ROC_AUC, Metric
+from auditor.wording import counted, number
+
+_FLEXIBLE = ("Forest", "Trees", "Boost", "Bagging", "SVC", "MLP", "XGB", "LGBM")
+_ROWS_IN_TABLE = 6
+# Outside these, Riley's figure runs to infinity or leaves its formula's range.
+_RILEY_R2S = (0.02, 0.99)
+_STRICT_SHRINKAGE = 0.95
+
+
+def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+    """Can these events pay for these predictors?
+
+    What it checks:
+        Events are the training rows of the rarer class. The budget is one predictor for every 10 events, and the
+        strict budget one for every 20. Predictors are counted as the model sees them: a category of eight
+        levels is 7, and polynomial and spline terms all count. Where columns were chosen by looking at the
+        outcome, every candidate counts. Riley's minimum sample size is shown beside the rule. With
+        several classes the rarest decides, and for a quantity Riley's criteria set the budget.
+    Why it matters:
+        A model learns from its rarer class. With too few such rows for each predictor it fits accidents of
+        this sample, and another sample would give a different model.
+    How to fix it:
+        Cut predictors by subject knowledge, without looking at the outcome; merge rare levels; or collect more events.
+    What it cannot see:
+        The rule of ten is a convention with weak support, so this check never fails a claim. For forests,
+        boosting, support vector machines and neural networks it is only a floor.
+    References:
+        Peduzzi and others (1996); van Smeden and others (2016); Riley and others (2019); van der Ploeg and
+        others (2014).
+    """
+    if case.stored is not None:
+        raise CannotRefitError(no_recipe(case))
+    seen = predictors(lab)
+    is_selected = bool(seen.selectors) or used_the_outcome(lab)
+    if used_the_outcome(lab):
+        seen = Predictors(seen.terms + column_terms(case, tuple(unused_columns(lab))), seen.columns, seen.selectors)
+    count = seen.count
+    means = _by_rows(case, lab, count) if case.outcome.task == "regression" else _by_events(case, lab, policy, count)
+    working = list(means.working)
+    if is_selected:
+        working.append("Columns were chosen by looking at the outcome, so every candidate counts, kept or not.")
+    if any(word in type(chain(case.model.estimator)[-1]).__name__ for word in _FLEXIBLE):
+        working.append("For a model as flexible as this one the budget is only a floor: it needs more data still.")
+    budget = means.figures["budget"]
+    spent = counted(count, "candidate predictor" if is_selected else "predictor")
+    cut = f"Cut the predictors to {int(budget)} by subject knowledge, or collect" if budget >= 1 else "Collect"
+    return Finding(
+        status="pass" if count <= budget else "warn",
+        summary=f"The model has {spent}, and its "
+        f"{counted(means.figures['events'], means.unit)} pay for {round(budget, 1):,g}.",
+        figures={"predictors": count, **means.figures},
+        basis="read from the model",
+        working=working,
+        remedy="" if count <= budget else f"{cut} {means.shortfall:,} more {means.unit}s.",
+        table=_spending(seen),
+    )
+
+
+@dataclass(frozen=True)
+class _Means:
+    unit: str
+    figures: dict[str, float]
+    working: list[str]
+    shortfall: int
+
+
+def _by_events(case: Case, lab: Lab, policy: Policy, count: int) -> _Means:
+    rows = case.training_rows
+    events = (
+        round(case.outcome.rarer_count() * rows / case.rows)
+        if case.split is None
+        else case.outcome.rarer_count(case.split.train)
+    )
+    budget, strict, arithmetic = budgets(events, policy.events_per_predictor, policy.strict_events_per_predictor)
+    figures = {"events": events, "budget": budget, "strict_budget": strict}
+    working = [f"The {rows:,} training rows hold {counted(events, 'event')}. {arithmetic}"]
+    auc = _audited(lab, ROC_AUC) if case.outcome.task == "binary" else None
+    if auc is not None and auc >= LEAST_AUC and count and events:
+        figures["riley_rows"] = needed = max(riley_rows(auc, count, events / rows))
+        working.append(
+            f"Riley's criteria, which also weigh the strength of the signal (here an AUC of {number(auc, 2)}), "
+            f"ask for {needed:,} training rows."
+        )
+    return _Means("event", figures, working, round(count * policy.events_per_predictor) - events)
+
+
+def _by_rows(case: Case, lab: Lab, count: int) -> _Means:
+    rows, r2 = case.training_rows, float(np.clip(measure(lab, R2).value, *_RILEY_R2S))
+    needed = max(riley.continuous_development_rows(r2, max(1, count)))
+    budget, strict = riley.continuous_budget(r2, rows), riley.continuous_budget(r2, rows, shrinkage=_STRICT_SHRINKAGE)
+    working = (
+        "For a quantity, Riley's criteria take the place of the rule of ten. At an R² "
+        f"of {number(r2, 2)}, they ask for "
+        f"{needed:,} training rows for {counted(count, 'predictor')}, and never for fewer than 235."
+    )
+    figures: dict[str, float] = {"events": rows, "budget": budget, "strict_budget": strict, "riley_rows": needed}
+    return _Means("training row", figures, [working], needed - rows)
+
+
+def _audited(lab: Lab, metric: Metric) -> float | None:
+    try:
+        return measure(lab, metric).value
+    except RefitError:  # the rule of ten needs no refit, so it still stands
+        return None
+
+
+def _spending(seen: Predictors) -> Table | None:
+    spending = [(name, cost) for name, cost in seen.spending() if cost]
+    dear = [(name, cost) for name, cost in spending if cost > 1][:_ROWS_IN_TABLE]
+    if not dear:
+        return None
+    rest = spending[len(dear) :]
+    others = [(counted(len(rest), "other column"), sum(cost for _, cost in rest))] if rest else []
+    return Table(["Column", "Predictors"], [[name, f"{cost:,.0f}"] for name, cost in dear + others])
