@@ -1,0 +1,1 @@
+"""Every output format, drawn from the record alone."""

@@ -1,0 +1,55 @@
+"""The report as one HTML file that needs no network and no script."""
+
+from base64 import b64encode
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from auditor import wording
+from auditor.record import AnyRecord, Chart, CurveRecord
+from auditor.report import charts, summary
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader("auditor.templates", ".")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "svg_uri": _svg_uri,
+        "located": summary.located,
+        "predicting": summary.predicting,
+        "curve_table": summary.curve_table,
+        "listed": wording.listed,
+        "capital": wording.capital,
+    }
+    environment.globals |= {"status_words": summary.STATUS_WORDS, "verdict_meanings": summary.VERDICT_MEANINGS}
+    return environment
+
+
+def _svg_uri(chart: Chart, narrow: bool = False) -> str:
+    return "data:image/svg+xml;base64," + b64encode(charts.draw(chart, narrow=narrow)).decode()
+
+
+def render(record: AnyRecord, *, for_print: bool) -> str:
+    if isinstance(record, CurveRecord):
+        return _environment().get_template("curve.html.j2").render(record=record, for_print=for_print)
+    attention = [record.finding(check) for check in record.attention]
+    detailed = [finding for finding in attention if finding.status != "skipped" or finding.crashed]
+    skipped = [finding for finding in record.findings if finding.status == "skipped"]
+    illustrated = [each for each in record.findings if each not in detailed and each.chart]
+    return (
+        _environment()
+        .get_template("audit.html.j2")
+        .render(
+            record=record,
+            sentences=record.headline.split(". ", 1),
+            key_figures=summary.key_figures(record),
+            detailed=detailed,
+            illustrated=illustrated,
+            others=[finding for finding in record.findings if finding not in detailed + illustrated + skipped],
+            skipped=skipped,
+            for_print=for_print,
+        )
+    )

@@ -1,0 +1,57 @@
+"""A record that can save and show itself."""
+
+import html
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from auditor.errors import InputError
+from auditor.record import SCHEMA, CurveRecord, Record
+from auditor.report import formats
+
+
+class _Report:
+    __slots__ = ()
+
+    def save(self: Any, path: str | os.PathLike[str]) -> Path:
+        """Write the report in the format that the path ends in: .json, .html or .pdf."""
+        formats.write_files({Path(path): self})
+        return Path(path)
+
+    def _repr_html_(self: Any) -> str:
+        # A frame keeps the report's styles out of the notebook, and the notebook's out of the report.
+        page = html.escape(formats.render(self, "html").decode())
+        return f'<iframe sandbox title="Report" srcdoc="{page}" style="width:100%;height:52rem;border:0"></iframe>'
+
+
+class Audit(Record, _Report, frozen=True, kw_only=True):
+    def __repr__(self) -> str:
+        return f"<Audit {self.verdict.upper()}: {self.headline}>"
+
+
+class LearningCurves(CurveRecord, _Report, frozen=True, kw_only=True):
+    def __repr__(self) -> str:
+        return f"<LearningCurves: {(self.comparison or self.curves[0].answers)[0]}>"
+
+
+class _Kind(msgspec.Struct):
+    schema: int
+    curves: Any = None
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an audit's record, or a curve's, that was saved as JSON."""
+    try:
+        content = Path(path).read_text(encoding="utf-8-sig")
+        kind = msgspec.json.decode(content, type=_Kind)
+        if kind.schema > SCHEMA:
+            raise InputError(
+                f"{path} is a record of schema {kind.schema}, and this release reads {SCHEMA}. Upgrade auditor."
+            )
+        return msgspec.json.decode(content, type=Audit if kind.curves is None else LearningCurves)
+    except OSError as error:
+        raise InputError(f"Cannot read the record {path}: {error.strerror}. Check the path.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a record ({error}). Give the JSON file that auditor wrote.") from None
