@@ -1,0 +1,61 @@
+"""Auditing a claim."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from auditor.api.assembly import assemble
+from auditor.api.disagreements import write_disagreements
+from auditor.checks.runner import refuse_unknown_checks, run_checks
+from auditor.evidence.column_recovery import with_columns_found
+from auditor.evidence.lab import Lab, Progress
+from auditor.evidence.split_recovery import with_test_rows_found
+from auditor.evidence.weighting import with_weights_settled
+from auditor.inputs.build import build_cases
+from auditor.inputs.files import is_path
+from auditor.inputs.options import parse_options
+from auditor.inputs.rivals import with_rivals
+from auditor.inputs.settings import read_claim_file, read_policy
+
+
+def audit(
+    model: Any = None,
+    data: Any = None,
+    target: Any = None,
+    *,
+    claim_file: Any = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Any:
+    """Rule on a claimed score, and return the record. No report is written until its `save` is called.
+
+    `model` is a fitted classifier or the path of one; `data` a data frame, an array or a file; `target`
+    a column's name or the outcomes themselves. The other keywords are the options of `auditor audit`, such as
+    `claim="auc=0.81"` and `test_size=0.2`. They override those of a claim file, whose path may stand in place of
+    the model. `progress` is called with a label, the fits finished and the fits planned.
+
+    A list of claims gives a list of records, which share their refits.
+
+    Raises InputError, with the cause and the remedy, if the input cannot be used.
+    """
+    if claim_file is None and is_path(model) and Path(model).suffix.lower() == ".toml":
+        claim_file, model = model, None
+    given = {
+        name: value for name, value in dict(options, model=model, data=data, target=target).items() if value is not None
+    }
+    chosen = ({} if claim_file is None else read_claim_file(Path(claim_file))) | given
+    settings = parse_options(chosen)
+    policy = read_policy(settings.policy)
+    refuse_unknown_checks(settings, policy)
+    first, *others = build_cases(settings)
+    # Workers use one thread each, and the record must not depend on where a fit ran.
+    with closing(Lab(with_rivals(first), policy, progress)) as lab, threadpool_limits(1):
+        for settle in (with_columns_found, with_test_rows_found, with_weights_settled):
+            lab = lab if (case := settle(lab)) is lab.case else lab.on(case)
+        labs = [lab, *(lab.for_claim(other.claim) for other in others)]
+        records = [assemble(each, run_checks(each)) for each in labs]
+        if settings.disagreements is not None and records[0].estimate is not None:
+            write_disagreements(lab, Path(settings.disagreements))
+    return records[0] if isinstance(chosen.get("claim"), str) else records

@@ -1,0 +1,60 @@
+"""The parts of a record that say what it was made from."""
+
+import platform
+import shlex
+import sys
+from collections.abc import Mapping
+from importlib.metadata import version
+from numbers import Number
+from typing import Any
+
+from auditor.evidence.early_stopping import library_of
+from auditor.inputs.anatomy import describe, parts
+from auditor.inputs.case import Case
+from auditor.inputs.files import is_path
+from auditor.inputs.options import Doc, flag
+from auditor.record import Subject
+from auditor.version import VERSION
+
+_LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")
+_MODEL_LIBRARIES = ("xgboost", "lightgbm", "catboost", "imblearn")
+
+
+def subject_of(*cases: Case) -> Subject:
+    case, outcome = cases[0], cases[0].outcome
+    return Subject(
+        model="Stored predictions" if case.stored else "; ".join(describe(each.model.estimator) for each in cases),
+        target=outcome.name,
+        task=outcome.task,
+        classes=list(outcome.class_names),
+        positive=outcome.class_names[1] if outcome.task == "binary" else None,
+        rows=case.rows,
+        positives=int(outcome.truth.sum()) if outcome.task == "binary" else None,
+        columns=len(case.columns.candidates),
+        ignored=list(case.columns.ignored),
+    )
+
+
+def versions_for(*cases: Case) -> dict[str, str]:
+    used = {library_of(part) for case in cases for part in parts(case.model.estimator)}
+    return {
+        "auditor": VERSION,
+        "python": platform.python_version(),
+        **{name: version(name) for name in _LIBRARIES},
+        **{name: sys.modules[name].__version__ for name in _MODEL_LIBRARIES if name in used},
+    }
+
+
+def command_line(command: str, given: Mapping[str, Any], docs: Mapping[str, Doc]) -> str:
+    """Return the command that repeats the run. Objects that were passed in memory stand as placeholders."""
+    words = ["auditor", command]
+    for name, doc in docs.items():
+        value = given.get(name)
+        if name == "jobs" or value is None or (doc.kind == "flag" and not value):
+            continue
+        if doc.kind == "list" and not isinstance(value, str | Number):
+            value = ",".join(map(str, value))
+        for each in value if doc.kind == "many" and not isinstance(value, str) else [value]:
+            text = str(each) if is_path(each) or isinstance(each, Number) else f"{name.upper()}_{doc.metavar}"
+            words += [flag(name)] if doc.kind == "flag" else [flag(name), text]
+    return shlex.join(words)

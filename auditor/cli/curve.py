@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from auditor.cli import output
+from auditor.cli.flags import flags_for, values_of
+from auditor.inputs.curve_options import CURVE_DOCS
+from auditor.wording import number, printable
+
+if TYPE_CHECKING:
+    from auditor.record import CurvePoint
+
+
+@click.command("curve", params=[*flags_for(CURVE_DOCS), output.out_option("audit"), output.format_option()])
+def command(out: Path, formats: str, **options: Any) -> None:
+    """Measure the score against the size of the data set, and forecast it.
+
+    \b
+    auditor curve --model model.joblib --data heart.csv --target chd --metric auc --goal 0.8
+    """
+    from auditor.report.formats import parse_formats
+
+    names, lines = parse_formats(formats), [f"{'Rows':>10} {'Mean':>10} {'SD':>10} {'Fits':>5}  Model"]
+    with output.no_stale_reports(out, "curve"):
+        with output.progress_bar() as progress:
+            from auditor.api.curving import curve
+
+            def show(name: str, point: "CurvePoint") -> None:
+                lines.append(
+                    f"{point.rows:>10,} {number(point.mean):>10} {number(point.sd):>10} {point.fits:>5}  {name}"
+                )
+                print(printable("\n".join(lines)), flush=True)
+                lines.clear()
+
+            record = curve(progress=progress, on_point=show, **values_of(options, CURVE_DOCS))
+        for notice in record.notices:
+            output.notify(notice)
+        output.deliver({"curve": record}, out, names, "curve")
+    for title, sentences in [("Compared", record.comparison), *((each.name, each.answers) for each in record.curves)]:
+        if sentences:
+            click.secho(f"\n{printable(title)}", bold=True)
+            click.echo(printable("\n".join(f"  {sentence}" for sentence in sentences)))
