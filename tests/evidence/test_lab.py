@@ -1,0 +1,137 @@
+import os
+
+import numpy as np
+import pytest
+import scipy.stats
+from cases import audit, logistic, numeric
+from pytest import approx
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, RepeatedStratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import auditor
+from auditor.errors import RefitError
+from auditor.evidence import workers
+
+X, y = numeric(120, markers=4)
+STEPS = [("scale", StandardScaler(copy=False)), ("select", SelectKBest(k=3)), ("last", LogisticRegression())]
+MODELS = {
+    "no search": logistic(),
+    "near ties": GridSearchCV(Pipeline(STEPS), {"select__k": [1, 2, 5], "last__C": [1, 10, 100]}, scoring="roc_auc"),
+    "steps swapped": GridSearchCV(
+        Pipeline(STEPS),
+        [
+            {"scale": [MinMaxScaler(copy=False), "passthrough"], "last": [SVC()], "last__C": [1, 10]},
+            {"last": [KNeighborsClassifier()], "last__n_neighbors": [3, 9, 500]},
+        ],
+        cv=3,
+    ),
+    "forest grown": GridSearchCV(
+        RandomForestClassifier(random_state=0), {"n_estimators": [9, 2, 4], "max_depth": [1, 4]}, cv=2, scoring="f1"
+    ),
+    "random search": RandomizedSearchCV(
+        DecisionTreeClassifier(random_state=0),
+        {"min_samples_leaf": scipy.stats.randint(1, 30)},
+        n_iter=4,
+        cv=KFold(3, shuffle=True, random_state=1),
+        scoring={"loss": "neg_log_loss", "hits": "accuracy"},
+        refit="hits",
+        random_state=2,
+    ),
+    "search as last step": make_pipeline(StandardScaler(), GridSearchCV(SVC(), {"C": [0.1, 3]}, cv=2)),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", MODELS)
+def test_fold_scores_are_scikit_learns(name):
+    model = MODELS[name].fit(X.copy(), y)
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=1, random_state=0)
+    record = audit(model, X, y, "auc=0.7", checks=["interval"], repeats=1)
+    assert record.estimate.fold_scores == approx(cross_val_score(model, X, y, cv=folds, scoring="roc_auc"), abs=1e-12)
+
+
+def test_the_record_is_the_same_at_any_number_of_jobs(monkeypatch):
+    monkeypatch.setattr(workers, "_SECONDS_WORTH_A_START", 0)
+    unseeded = RandomForestClassifier(20).fit(X, y)
+    assert audit(unseeded, X, y, "auc=0.95", jobs=2) == audit(unseeded, X, y, "auc=0.95", jobs=1)
+
+
+def test_the_users_model_and_table_are_left_as_they_were():
+    model, table = Pipeline(STEPS).fit(X.copy(), y), X.copy()
+    before = model[-1].coef_.copy()
+    record = audit(model, table, y, "auc=0.7")
+    assert (model[-1].coef_ == before).all()
+    assert table.equals(X)
+    assert record.estimate == audit(logistic(SelectKBest(k=3)).fit(X, y), X, y, "auc=0.7").estimate
+
+
+def test_a_search_with_listed_folds_is_still_nested():
+    search = GridSearchCV(logistic(), {"logisticregression__C": [0.1, 1]}, cv=list(KFold(3).split(X))).fit(X, y)
+    assert audit(search, X, y, "auc=0.7").estimate.method.startswith("nested")
+
+
+def test_no_more_folds_than_events():
+    few, outcome = numeric(100, prevalence=0.06)
+    scores = audit(logistic().fit(few, outcome), few, outcome, "auc=0.7").estimate.fold_scores
+    assert len(scores) == 2 * 6
+    assert None not in scores
+
+
+def test_an_undefined_fold_is_not_scored_as_zero():
+    rare, outcome = numeric(300, prevalence=0.12)
+    honest = audit(logistic().fit(rare, outcome), rare, outcome, "precision=0.5").estimate
+    assert None in honest.fold_scores
+    assert honest.value > np.mean([score or 0 for score in honest.fold_scores])
+
+
+class FitsOnlyEverything(LogisticRegression):
+    def fit(self, features, labels):
+        if len(features) < len(X):
+            raise ValueError("too few rows")
+        return super().fit(features, labels)
+
+
+def test_a_refit_that_raises_rules_out_a_pass():
+    record = auditor.audit(FitsOnlyEverything(max_iter=999).fit(X, y), X, y, claim="auc=0.7", policy={"required": []})
+    assert (record.verdict, record.estimate) == ("inconclusive", None)
+    assert "too few rows" in record.reason
+
+
+def test_workers_share_the_tasks_and_a_killed_one_is_reported(monkeypatch):
+    import time
+
+    monkeypatch.setattr(workers, "_SECONDS_WORTH_A_START", 0)
+    parent, pool = os.getpid(), workers.Workers(2)
+
+    def work(fatal):
+        if fatal and os.getpid() != parent:
+            os._exit(1)
+        time.sleep(0.01)
+        return os.getpid()
+
+    results = pool.map(work, [False] * 6000)
+    assert any(process != parent for _, process in results)
+    results.close()
+    with pytest.raises(RefitError, match="worker"):
+        list(pool.map(work, [True] * 6000))
+
+
+def test_a_category_with_one_row_does_not_stop_the_folds():
+    table = X.assign(ward=["rare", *["a", "b"] * 59, "a"])
+    encode = make_column_transformer((OneHotEncoder(), ["ward"]), remainder=StandardScaler())
+    assert audit(make_pipeline(encode, LogisticRegression()).fit(table, y), table, y, "auc=0.7").estimate is not None
+
+
+def test_a_recipe_that_needs_many_rows_keeps_its_verdict_without_the_small_samples():
+    table, outcome = numeric(1200)
+    model = make_pipeline(StandardScaler(), KNeighborsClassifier(200)).fit(table, outcome)
+    record = audit(model, table, outcome, "auc=0.75", repeats=1)
+    assert (record.verdict, len(record.finding("learning-curve").chart.series[0].x)) == ("pass", 3)

@@ -1,0 +1,134 @@
+import io
+import os
+import pickle
+from functools import partial
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import scipy.stats
+import sklearn
+from cases import audit, logistic, numeric
+from sklearn import ensemble, feature_selection, linear_model, neighbors, preprocessing, svm
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+
+from auditor import InputError
+from auditor.inputs.model_file import load_model
+
+X, y = numeric(80)
+ORDINARY = [
+    logistic(preprocessing.SplineTransformer()),
+    logistic(feature_selection.SelectKBest(partial(feature_selection.mutual_info_classif, random_state=0), k=2)),
+    make_pipeline(
+        make_column_transformer(
+            (preprocessing.FunctionTransformer(np.log1p), X.columns[:2]),
+            (preprocessing.StandardScaler(), make_column_selector(dtype_include=np.number)),
+        ),
+        svm.SVC(),
+    ),
+    ensemble.RandomForestClassifier(5),
+    ensemble.GradientBoostingClassifier(n_estimators=5),
+    ensemble.HistGradientBoostingClassifier(max_iter=5),
+    ensemble.StackingClassifier([("near", neighbors.KNeighborsClassifier())]),
+    CalibratedClassifierCV(linear_model.SGDClassifier()),
+    MLPClassifier(3, tol=1),
+    GridSearchCV(
+        logistic(), {"logisticregression__C": np.logspace(0, 1, 2)}, cv=KFold(3), scoring=make_scorer(f1_score)
+    ),
+]
+
+
+def dumped(model, **options):
+    buffer = io.BytesIO()
+    joblib.dump(model, buffer, **options)
+    return buffer.getvalue()
+
+
+def load(content, trust=False):
+    return load_model(Path("model.joblib"), content, trust=trust)
+
+
+class MakesFolder:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+@pytest.mark.parametrize("model", ORDINARY, ids=lambda model: type(model).__name__)
+def test_ordinary_models_load_in_every_form(model):
+    expected = model.fit(X, y).predict(X)
+    for content in (dumped(model), dumped(model, compress=("xz", 1)), pickle.dumps(model), pickle.dumps(model, 2)):
+        assert (load(content).predict(X) == expected).all()
+
+
+def test_distributions_are_rebuilt_from_their_numbers():
+    space = {"C": scipy.stats.loguniform(0.1, 10), "max_iter": scipy.stats.randint(200, 300)}
+    search = RandomizedSearchCV(linear_model.LogisticRegression(), space, n_iter=2, cv=2).fit(X, y)
+    for name, loaded in load(dumped(search)).param_distributions.items():
+        assert (loaded.rvs(5, random_state=0) == space[name].rvs(5, random_state=0)).all()
+
+
+def test_code_in_a_distribution_is_never_run(tmp_path):
+    distribution = scipy.stats.uniform(0, 1)
+    distribution.dist._parse_arg_template += f"\nimport os; os.mkdir({str(tmp_path / 'ran')!r})"
+    assert load(dumped(distribution)).mean() == 0.5
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda item: item, lambda item: np.array([item], dtype=object)], ids=["bare", "in array"]
+)
+def test_other_code_is_refused_by_name_and_runs_only_with_trust(tmp_path, wrap):
+    content = dumped(wrap(MakesFolder(tmp_path / "ran")))
+    with pytest.raises(InputError, match=r"\.mkdir.*--trust"):
+        load(content)
+    assert not (tmp_path / "ran").exists()
+    load(content, trust=True)
+    assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("sklearn.datasets._base", "os.getcwd"),
+        ("sklearn.base", "platform"),
+        ("sklearn.pipeline", "deepcopy"),
+        ("sklearn.datasets", "fetch_openml"),
+        ("numpy", "load"),
+        ("builtins", "eval"),
+        ("joblib.numpy_pickle_compat", "NDArrayWrapper"),
+    ],
+)
+def test_only_exact_objects_are_allowed(module, name):
+    with pytest.raises(InputError, match="allow-list"):
+        load(f"c{module}\n{name}\n.".encode())
+
+
+def test_a_pipelines_cache_is_never_touched(tmp_path):
+    model = logistic().fit(X, y)
+    model.memory = str(tmp_path / "cache")
+    joblib.dump(model, tmp_path / "model.joblib")
+    assert audit(tmp_path / "model.joblib", X, y, "auc=0.7").estimate is not None
+    assert not (tmp_path / "cache").exists()
+
+
+def test_another_version_is_refused_with_the_one_to_install(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sklearn.base, "__version__", "1.1.3")
+        content = dumped(logistic().fit(X, y))
+    with pytest.raises(InputError, match=r"scikit-learn==1\.1\.3"):
+        load(content)
+
+
+@pytest.mark.parametrize("content", [b"", b"age,chd\n1,0\n", dumped(np.arange(50))[:-40]])
+def test_a_file_that_is_no_model(content):
+    with pytest.raises(InputError, match=r"model\.joblib"):
+        load(content)
