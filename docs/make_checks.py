@@ -1,0 +1,32 @@
+"""Write checks.md from the checks' docstrings: python docs/make_checks.py"""
+
+import textwrap
+from pathlib import Path
+
+from auditor.checks.catalogue import CHECKS
+
+INTRODUCTION = """\
+# Checks
+
+`auditor explain CHECK` prints the same text. This page is written by `python docs/make_checks.py`.
+
+| Status | Meaning | Effect on the verdict |
+|---|---|---|
+| `fail` | Shown: the number is wrong, or was obtained in a way that inflates it | FAIL |
+| `warn` | The evidence is too thin, or a flaw is likely but not shown | INCONCLUSIVE |
+| `note` | Worth knowing, including "no sign of it, but not ruled out" | None |
+| `pass` | Checked, and sound | None |
+| `skipped` | Not run, with the reason | INCONCLUSIVE if the check is required, or broke |
+"""
+
+
+def page() -> str:
+    blocks = []
+    for check in CHECKS.values():
+        blocks += [f"## `{check.name}`", check.question]
+        blocks += [textwrap.fill(f"**{heading}.** {text}", 110) for heading, text in check.sections.items()]
+    return INTRODUCTION + "\n" + "\n\n".join(blocks) + "\n"
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("checks.md").write_text(page(), encoding="utf-8")

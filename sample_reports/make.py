@@ -1,0 +1,54 @@
+"""Remake every sample report, and the README's picture: python sample_reports/make.py [audits] [curve]"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
+
+import auditor
+from auditor import examples
+
+HERE = Path(__file__).resolve().parent
+CURVE_SIZES = [50, 100, 500, 1000, 5000, 10_000, 50_000, 100_000, 500_000, 1_000_000]
+SAMPLES = {
+    "pass": examples.sound_claim,
+    "pass-regression": examples.length_of_stay,
+    "inconclusive": examples.small_holdout,
+    "inconclusive-rule": examples.no_better_than_the_rule,
+    "fail-tuning": examples.unnested_tuning,
+    "fail-selection": examples.leaked_selection,
+}
+
+
+def save(record, name) -> None:
+    for suffix in ("html", "pdf"):
+        record.save(HERE / f"{name}.{suffix}")
+    print(name, record)
+
+
+def audits() -> None:
+    for name, build in SAMPLES.items():
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            record = auditor.audit(build().write(Path()))
+        if record.verdict != name.split("-")[0]:
+            raise SystemExit(f"The sample '{name}' came out as {record!r}")
+        save(record, name)
+    picture = ["-png", "-r", "80", "-singlefile", HERE / "fail-selection.pdf", HERE / "page-one"]
+    subprocess.run(["pdftoppm", *picture], check=True)
+
+
+def curve() -> None:
+    table = make_classification(CURVE_SIZES[-1], n_features=20, n_informative=15, n_redundant=5, random_state=1)
+    save(auditor.curve(DecisionTreeClassifier(), *table, sizes=CURVE_SIZES, goal=0.95), "curve")
+
+
+if __name__ == "__main__":
+    os.environ["SOURCE_DATE_EPOCH"] = "0"  # embedded fonts are otherwise stamped with the time
+    for part in (audits, curve):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
