@@ -7,14 +7,30 @@ from auditor.errors import AuditorError, InputError
 from auditor.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from auditor.api.auditing import audit
+    from auditor.api.auditing import assert_passes, audit
     from auditor.api.curving import curve
     from auditor.api.guardrail import Guardrail
     from auditor.api.planning import plan
     from auditor.api.scanning import scan
+    from auditor.api.verifying import verify
+    from auditor.report.changes import changes
     from auditor.report.result import Audit, load
 
-__all__ = ["Audit", "AuditorError", "Guardrail", "InputError", "__version__", "audit", "curve", "load", "plan", "scan"]
+__all__ = [
+    "Audit",
+    "AuditorError",
+    "Guardrail",
+    "InputError",
+    "__version__",
+    "assert_passes",
+    "audit",
+    "changes",
+    "curve",
+    "load",
+    "plan",
+    "scan",
+    "verify",
+]
 
 # Imported on first use, so that `auditor --help` does not wait for scikit-learn.
 _HOMES = {
@@ -22,6 +38,9 @@ _HOMES = {
     "curve": "auditor.api.curving",
     "plan": "auditor.api.planning",
     "audit": "auditor.api.auditing",
+    "assert_passes": "auditor.api.auditing",
+    "verify": "auditor.api.verifying",
+    "changes": "auditor.report.changes",
     "Audit": "auditor.report.result",
     "load": "auditor.report.result",
     "scan": "auditor.api.scanning",

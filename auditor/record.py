@@ -1,8 +1,9 @@
 """The record of an audit. Every report is drawn from it, and it holds no rows of the data."""
 
-from typing import Any, Literal
+from datetime import date
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 SCHEMA = 1
 
@@ -75,8 +76,25 @@ class Location(Struct, frozen=True):
     cell: int | None = None
 
 
+Words = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Leave for one check not to block. It holds to the end of the day `expires`, for the files that match `model`."""
+
+    check: str
+    reason: Words
+    owner: Words
+    expires: date | None = None
+    model: Annotated[str, Meta(pattern=r"[^\s./]")] | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires < date.today()
+
+
 class Finding(Struct, frozen=True, kw_only=True):
-    """What one check found. The runner adds `check`, `title`, `why` and `required`."""
+    """What one check found. The runner adds its name and title, and what the policy makes of it."""
 
     check: str = ""
     status: Status
@@ -88,6 +106,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     why: str = ""
     required: bool = False
     crashed: bool = False
+    blocks: bool = False  # stands in the way of a pass
+    by_policy: bool = False  # the status answers a demand of the policy, and alleges no flaw
+    waiver: Waiver | None = None  # only where it kept the finding from blocking
     working: list[str] = []
     remedy: str = ""
     snippet: str = ""
@@ -158,6 +179,10 @@ class Record(Struct, frozen=True, kw_only=True):
     def finding(self, check: str) -> Finding:
         """Return the finding of the named check."""
         return {finding.check: finding for finding in self.findings}[check]
+
+    @property
+    def waived(self) -> list[tuple[Finding, Waiver]]:
+        return [(finding, finding.waiver) for finding in self.findings if finding.waiver is not None]
 
 
 class CurvePoint(Struct, frozen=True):

@@ -1,9 +1,12 @@
 """Numbers and lists as the reports spell them."""
 
 import math
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from difflib import get_close_matches
+
+_HARMLESS = "\n\xa0\u200c\u200d"  # with the fixed space and the joiners, which ordinary writing needs
 
 
 def digits_for(low: float, high: float) -> int:
@@ -52,8 +55,13 @@ def capital(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out control characters, with which a column's name could redraw the terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+    """Spell out control characters and break log commands, with which a column's name could steer a terminal or CI."""
+    text = "".join(each if each.isprintable() or each in _HARMLESS else repr(each)[1:-1] for each in text)
+    return re.sub(r"(?<!\S)(?=::)|(?<=##)(?=\w*\[)", r"\\", text)
+
+
+def on_one_line(text: str) -> str:
+    return printable(text.replace("\n", "\\n"))
 
 
 def rounded(value: float, digits: int = 2) -> str:

@@ -11,14 +11,18 @@ from auditor.errors import RefitError
 from auditor.evidence.estimate import basis, estimate, no_skill_score
 from auditor.evidence.flaws import staircase
 from auditor.evidence.lab import Lab
+from auditor.inputs.claim import Claim
 from auditor.inputs.options import DOCS, Options
 from auditor.record import ClaimRecord, Estimate, Finding, IntervalChart, Point
 from auditor.report.result import Audit
 from auditor.wording import capital
 
 
-def assemble(lab: Lab, findings: list[Finding]) -> Audit:
+def assemble(lab: Lab, findings: list[Finding], claims: list[Claim]) -> Audit:
+    """`claims` are all that were audited together, which the command must repeat."""
     case, notices = lab.case, list(lab.case.notices)
+    findings = [verdict.under_policy(finding, lab.policy, case.model.name) for finding in findings]
+    spelled = [f"{each.metric.name}={each.text}" for each in claims]
     try:
         honest = estimate(lab)
     except RefitError as error:
@@ -41,9 +45,7 @@ def assemble(lab: Lab, findings: list[Finding]) -> Audit:
         versions=versions_for(case),
         seed=case.options.seed,
         policy=msgspec.json.decode(msgspec.json.encode(lab.policy)),
-        command=command_line(
-            "audit", _chosen(case.options) | {"claim": f"{claim.metric}={claim.text}", "disagreements": None}, DOCS
-        ),
+        command=command_line("audit", _chosen(case.options) | {"claim": spelled, "disagreements": None}, DOCS),
     )
 
 
@@ -54,13 +56,15 @@ def _overview(lab: Lab, findings: list[Finding], honest: Estimate | None) -> Int
     steps: list[tuple[str, float]] = []
     if honest is not None:
         if not basis(lab).on_test_rows:
-            priced = {each.check for each in findings if verdict.blocks_a_pass(each) and "inflation" in each.figures}
+            priced = {
+                each.check for each in findings if each.status in ("fail", "warn") and "inflation" in each.figures
+            }
             steps = staircase(lab, priced)
         points += [Point(name, score) for name, score in steps[:-1]]
         points.append(Point(steps[-1][0] if steps else label, honest.value, honest.low, honest.high, "honest"))
     return IntervalChart(
         caption=f"{capital(metric.label)} is {metric.meaning}. The bar is the "
-        f"{lab.policy.level:.0%} confidence interval: "
+        f"{lab.policy.confidence:.0%} confidence interval: "
         "the range in which the true score plausibly lies. No skill is the score of giving every row the same answer.",
         axis=capital(metric.label),
         points=points,

@@ -1,6 +1,7 @@
 """Auditing a claim."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,12 @@ from auditor.evidence.lab import Lab, Progress
 from auditor.evidence.split_recovery import with_test_rows_found
 from auditor.evidence.weighting import with_weights_settled
 from auditor.inputs.build import build_cases
+from auditor.inputs.claim_file import read_claim_file
 from auditor.inputs.files import is_path
 from auditor.inputs.options import parse_options
+from auditor.inputs.policy_file import read_policy
 from auditor.inputs.rivals import with_rivals
-from auditor.inputs.settings import read_claim_file, read_policy
+from auditor.report.summary import plain_verdict
 
 
 def audit(
@@ -45,17 +48,28 @@ def audit(
     given = {
         name: value for name, value in dict(options, model=model, data=data, target=target).items() if value is not None
     }
-    chosen = ({} if claim_file is None else read_claim_file(Path(claim_file))) | given
+    chosen = ({} if claim_file is None else read_claim_file(Path(claim_file), is_gated="gate" in given)) | given
     settings = parse_options(chosen)
-    policy = read_policy(settings.policy)
+    policy, policy_hash = read_policy(settings.policy, settings.gate)
     refuse_unknown_checks(settings, policy)
     first, *others = build_cases(settings)
+    first = with_rivals(first)
+    first = replace(first, inputs=(*first.inputs, *policy_hash))
     # Workers use one thread each, and the record must not depend on where a fit ran.
-    with closing(Lab(with_rivals(first), policy, progress)) as lab, threadpool_limits(1):
+    with closing(Lab(first, policy, progress)) as lab, threadpool_limits(1):
         for settle in (with_columns_found, with_test_rows_found, with_weights_settled):
             lab = lab if (case := settle(lab)) is lab.case else lab.on(case)
         labs = [lab, *(lab.for_claim(other.claim) for other in others)]
-        records = [assemble(each, run_checks(each)) for each in labs]
+        records = [assemble(each, run_checks(each), [each.case.claim for each in labs]) for each in labs]
         if settings.disagreements is not None and records[0].estimate is not None:
             write_disagreements(lab, Path(settings.disagreements))
     return records[0] if isinstance(chosen.get("claim"), str) else records
+
+
+def assert_passes(*arguments: Any, **options: Any) -> Any:
+    """Audit a claim, as `audit` does, and raise AssertionError with the verdict unless it passes. For test suites."""
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    result = audit(*arguments, **options)
+    if refused := [each for each in (result if isinstance(result, list) else [result]) if each.verdict != "pass"]:
+        raise AssertionError("\n\n".join(map(plain_verdict, refused)))
+    return result

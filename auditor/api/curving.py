@@ -86,7 +86,7 @@ def curve(
         label=case.metric.label,
         method=f"{first.folds.with_repeats(repeats).describe(case.structure)}, on nested samples of the table",
         curves=[_curve(name, reading, ahead, own.goal) for name, reading in readings.items()],
-        comparison=changes_of_lead(names, measured, case.metric, policy.level) if len(names) > 1 else [],
+        comparison=changes_of_lead(names, measured, case.metric, policy.confidence) if len(names) > 1 else [],
         chart=chart(readings, max(ahead), with_folds=True),
         subject=subject_of(*cases),
         notices=[*dict.fromkeys(notice for lab in labs for notice in lab.case.notices), *too_small],

@@ -21,7 +21,7 @@ class Scan:
     @property
     def verdict(self) -> Verdict:
         statuses = {finding.status for finding in self.findings}
-        return "fail" if "fail" in statuses else "pass" if statuses == {"pass"} else "inconclusive"
+        return "fail" if "fail" in statuses else "pass" if statuses <= {"pass"} else "inconclusive"
 
 
 def scan(*paths: str | os.PathLike[str]) -> Scan:

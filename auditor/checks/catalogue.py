@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from auditor.checks.claim import calibration, holdout, no_skill, protocol, reproduction
+from auditor.checks.demands import minimum_score, script
 from auditor.checks.leakage import (
     groups,
     overlap,
@@ -35,6 +36,7 @@ class Check:
     run: Callable[[Case, Lab, Policy], Finding]
     needs_training_rows: bool = False
     only_informs: bool = False  # so a fit of its own that fails says nothing of the claim
+    is_demand: bool = False  # left out of the record unless the policy asks for it
 
     @property
     def question(self) -> str:
@@ -66,6 +68,8 @@ CHECKS = {
         Check("rule", "Lead over the rule", rule.check),
         Check("versus", "Lead over a rival", versus.check),
         Check("holdout", "Untouched rows", holdout.check),
+        Check("minimum-score", "Minimum score", minimum_score.check, is_demand=True),
+        Check("script", "Training script", script.check, is_demand=True),
         Check("challengers", "Simpler models", challengers.check, needs_training_rows=True, only_informs=True),
         Check("monotonic", "Directions of effect", monotonic.check, needs_training_rows=True, only_informs=True),
         Check("knowledge", "Prior knowledge", knowledge.check, needs_training_rows=True, only_informs=True),

@@ -5,7 +5,7 @@ from math import isfinite
 from msgspec.structs import replace
 
 from auditor.checks.catalogue import CHECKS, Check, find_check
-from auditor.errors import AuditorError, CannotRefitError, one_line
+from auditor.errors import AuditorError, CannotRefitError, InputError, one_line
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.inputs.options import Options
 from auditor.policy import Policy
@@ -13,12 +13,16 @@ from auditor.record import Finding
 
 
 def refuse_unknown_checks(options: Options, policy: Policy) -> None:
-    for name in (*options.checks, *options.skip, *policy.required):
+    for name in (*options.checks, *options.skip, *policy.escalate, *(waiver.check for waiver in policy.waivers)):
         find_check(name)
+    for name in policy.required:
+        if find_check(name).is_demand and name not in policy.demanded:
+            raise InputError(f"The policy requires '{name}' but demands nothing of it. See auditor explain {name}.")
 
 
 def run_checks(lab: Lab) -> list[Finding]:
-    return [_labelled(_run(check, lab), check, lab.policy) for check in CHECKS.values()]
+    checks = [check for check in CHECKS.values() if not check.is_demand or check.name in lab.policy.demanded]
+    return [_labelled(_run(check, lab), check, lab.policy) for check in checks]
 
 
 def _run(check: Check, lab: Lab) -> Finding:
@@ -53,6 +57,7 @@ def _labelled(finding: Finding, check: Check, policy: Policy) -> Finding:
         check=check.name,
         title=check.title,
         why=check.sections.get("Why it matters", ""),
-        required=check.name in policy.required,
+        required=check.name in policy.required or check.is_demand,
+        by_policy=check.is_demand,
         figures={name: value for name, value in figures.items() if isfinite(value)},
     )

@@ -21,7 +21,7 @@ def command(out: Path, formats: str, **options: Any) -> None:
     """
     from auditor.report.formats import parse_formats
 
-    names, lines = parse_formats(formats), [f"{'Rows':>10} {'Mean':>10} {'SD':>10} {'Fits':>5}  Model"]
+    names, lines = parse_formats(formats, of_curve=True), [f"{'Rows':>10} {'Mean':>10} {'SD':>10} {'Fits':>5}  Model"]
     with output.no_stale_reports(out, "curve"):
         with output.progress_bar() as progress:
             from auditor.api.curving import curve

@@ -1,17 +1,19 @@
 """The `auditor` command. Heavy libraries are imported inside each subcommand, so that --help is instant."""
 
 import gc
+import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 import click
 
-from auditor.cli import audit, curve, demo, explain, plan, render, scan
+from auditor.cli import audit, curve, demo, diff, explain, init, plan, render, scan, schema, verify
+from auditor.cli.output import notify
 from auditor.errors import AuditorError, one_line
 from auditor.version import VERSION
-from auditor.wording import printable
 
 _ERROR = 2
 
@@ -25,36 +27,36 @@ def auditor() -> None:
     """
 
 
-for module in (audit, curve, demo, explain, plan, render, scan):
+for module in (audit, curve, demo, diff, explain, init, plan, render, scan, schema, verify):
     auditor.add_command(module.command)
 
 
-def run(arguments: list[str] | None = None) -> int:
+def run(arguments: list[str] | None = None, tell: Callable[[str], None] = notify) -> int:
     """Return the exit code. Nothing that goes wrong may exit 1, which means that a claim failed."""
     try:
         return int(auditor.main(arguments, prog_name="auditor", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
+        error.show(usage := io.StringIO())
+        tell(usage.getvalue().rstrip())
     except click.Abort:
-        click.echo("Interrupted. No verdict was reached.", err=True)
+        tell("Interrupted. No verdict was reached.")
     except AuditorError as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
+        tell(f"Error: {error}")
     except MemoryError:
-        click.echo(
-            "Error: out of memory. No verdict was reached. Audit a sample of the rows, or use --jobs 1.", err=True
-        )
+        tell("Error: out of memory. No verdict was reached. Audit a sample of the rows, or use --jobs 1.")
     except SystemExit:  # click's answer to a closed pipe
         pass
     except Exception as error:
         if os.environ.get("AUDITOR_TRACEBACK"):
             raise
-        cause = printable(f"{type(error).__name__}: {one_line(error)}")
-        click.echo(f"Error: auditor broke, with {cause}. Set AUDITOR_TRACEBACK=1 to see where.", err=True)
+        cause = f"{type(error).__name__}: {one_line(error)}"
+        tell(f"Error: auditor broke, with {cause}. Set AUDITOR_TRACEBACK=1 to see where.")
     return _ERROR
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    os.environ["PYTHONSAFEPATH"] = "1"  # a worker must not import from the folder under review
     # The libraries' imports make a million lasting objects, which the collector would visit again and again.
     gc.set_threshold(100_000)
     code = run()

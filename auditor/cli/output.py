@@ -15,7 +15,7 @@ from auditor.wording import printable
 if TYPE_CHECKING:
     from auditor.record import AnyRecord
 
-EXIT_CODES = {"fail": 1, "inconclusive": 3, "pass": 0}  # worst first
+EXIT_CODES = {"fail": 1, "inconclusive": 3, "pass": 0}
 _SECONDS_BETWEEN_LOG_LINES = 15
 
 
@@ -58,7 +58,7 @@ def write_reports(records: "Mapping[str, AnyRecord]", folder: Path, names: list[
     """Write records, keyed by file stem, and return whether every format was written. Without Pango the others are."""
     from auditor.report import formats
 
-    reports = {path: each for stem, each in records.items() for path in formats.paths_in(folder, names, stem).values()}
+    reports = formats.files_for(records, folder, names)
     written = list(reports)
     try:
         formats.write_files(reports, outdated=outdated)

@@ -64,14 +64,14 @@ def compare(lab: Lab, own: Run, other: Run, metric: Metric) -> Comparison:
     difference = metric.sign * (scores[0] - scores[1])
     chance = None
     if len(own.repeats[0]) > 1:
-        reach = fold_reach(own.fold_scores(metric) - other.fold_scores(metric), len(own.repeats[0]), policy.level)
+        reach = fold_reach(own.fold_scores(metric) - other.fold_scores(metric), len(own.repeats[0]), policy.confidence)
         interval = Interval(difference - reach, difference + reach)
         method = f"Nadeau and Bengio's interval on the fold differences, widened by {CROSS_VALIDATION_WIDENING}"
     else:
         interval, chance, method = _on_test_rows(lab, own, other, metric, difference)
-    is_clear = (interval.low > 0 or interval.high < 0) and (chance is None or chance < 1 - policy.level)
+    is_clear = (interval.low > 0 or interval.high < 0) and (chance is None or chance < 1 - policy.confidence)
     worth_finding = max(abs(difference), policy.scaled(policy.material_gap, scores[0], relative=metric.is_relative))
-    z = z_for(policy.level)
+    z = z_for(policy.confidence)
     rows = (
         len(own.rows) * ((z + float(ndtri(_POWER))) * interval.half_width / z / worth_finding) ** 2
         if worth_finding
@@ -100,7 +100,7 @@ def fold_reach(differences: Array, folds: int, level: float) -> float:
 def _on_test_rows(
     lab: Lab, own: Run, other: Run, metric: Metric, difference: float
 ) -> tuple[Interval, float | None, str]:
-    seed, z = lab.case.options.seed, z_for(lab.policy.level)
+    seed, z = lab.case.options.seed, z_for(lab.policy.confidence)
     first, second, clusters = (
         own.sample(metric, seed),
         other.sample(metric, seed),
@@ -128,7 +128,7 @@ def _on_test_rows(
     )
     units = len(truth) if clusters is None else len(np.unique(clusters))
     return (
-        bootstrap.percentile_spread(difference, moved)(bootstrap.small_sample_z(units, lab.policy.level)),
+        bootstrap.percentile_spread(difference, moved)(bootstrap.small_sample_z(units, lab.policy.confidence)),
         None,
         "a paired bootstrap",
     )

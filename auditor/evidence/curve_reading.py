@@ -38,7 +38,9 @@ class Reading:
     @cached_property
     def _signed(self) -> forecast.Points:
         rows, means, widths = np.array([(each.rows, each.mean, each.high - each.low) for each in self.points]).T
-        return forecast.Points(rows, self.metric.sign * means, np.maximum(widths / 2 / z_for(self.policy.level), 1e-9))
+        return forecast.Points(
+            rows, self.metric.sign * means, np.maximum(widths / 2 / z_for(self.policy.confidence), 1e-9)
+        )
 
     @cached_property
     def _fit(self) -> forecast.Forecast:
@@ -67,7 +69,7 @@ class Reading:
 
     def forecast_at(self, sizes: Sequence[float]) -> list[ForecastPoint]:
         def at(rows: float) -> ForecastPoint:
-            value, band = self._fit.at(rows, self.policy.level)
+            value, band = self._fit.at(rows, self.policy.confidence)
             low, high = sorted(self.metric.sign * end for end in band)
             return ForecastPoint(round(rows), self.metric.sign * value, low, high, rows > TESTED_REACH * self.last.rows)
 
@@ -212,5 +214,7 @@ def chart(readings: dict[str, Reading], furthest: int, *, with_folds: bool) -> C
             series.append(Series(x, y, low, high, style="dashed", colour=colour))
     first = next(iter(readings.values()))
     caption = "Bars are two standard deviations of single folds. " if with_folds else ""
-    caption += f"The band is the {first.policy.level:.0%} interval of the mean, and any dashed line is the forecast."
+    caption += (
+        f"The band is the {first.policy.confidence:.0%} interval of the mean, and any dashed line is the forecast."
+    )
     return Curve(caption, "Rows in the data set (log scale)", capital(first.metric.label), series, is_log=True)

@@ -120,7 +120,7 @@ def measure(lab: Lab, metric: Metric) -> Measurement:
 
 
 def measure_run(lab: Lab, run: Run, metric: Metric, *, is_widened: bool) -> Measurement:
-    case, level = lab.case, lab.policy.level
+    case, level = lab.case, lab.policy.confidence
     sample = run.sample(metric, case.options.seed)
     z, clusters = z_for(level), case.structure.at(run.rows).clusters()
     if clusters is not None or sample.weights is not None:

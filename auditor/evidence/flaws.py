@@ -81,8 +81,9 @@ def whole_recipe(lab: Lab) -> Variant:
 def honest_variant(lab: Lab) -> Variant:
     """The whole recipe, less what the table itself gives away. Leaving out a check leaves out its repair."""
     variant = whole_recipe(lab)
-    if lab.case.is_enabled("target-proxy"):
-        variant = replace(variant, scrambled=tuple(proxy.column for proxy in proxies(lab).found))
+    # Only a person can say that a telltale column is legitimate, and a waiver says so.
+    if lab.case.is_enabled("target-proxy") and not lab.policy.waiver_for("target-proxy", lab.case.model.name):
+        variant = without_proxies(lab, variant)
     if lab.case.split is None and (check := check_for_twins(lab)) and lab.case.is_enabled(check):
         repaired, found = without_twins(lab, variant), twins(lab)
         if found and (found.share >= lab.policy.material_copies or price(lab, check, repaired).is_clear):
@@ -94,6 +95,10 @@ def check_for_twins(lab: Lab) -> str | None:
     if not (lab.case.is_enabled("overlap") or lab.case.is_enabled("resampling")) or (found := twins(lab)) is None:
         return None
     return "resampling" if found.only_rarer_class else "overlap"
+
+
+def without_proxies(lab: Lab, variant: Variant) -> Variant:
+    return replace(variant, scrambled=tuple(proxy.column for proxy in proxies(lab).found))
 
 
 def without_twins(lab: Lab, variant: Variant) -> Variant:
@@ -143,7 +148,7 @@ def price(lab: Lab, check: str, repaired: Variant | None = None) -> Price:
     by_fold = [run.fold_scores(metric).ravel() for run in runs]
 
     def reach_of(scores: Array) -> float:
-        return fold_reach(scores, len(runs[1].repeats[0]), lab.policy.level)
+        return fold_reach(scores, len(runs[1].repeats[0]), lab.policy.confidence)
 
     # Respecting groups or time changes the folds themselves, so those two scores cannot be paired.
     is_paired = check not in _TIES and len(by_fold[0]) == len(by_fold[1])

@@ -29,7 +29,7 @@ def twins_price(lab: Lab) -> Price | None:
         seed=sample.seed,
         is_slow=metric.is_slow,
     )
-    return priced(lab, sample.value, clean.score(metric), z_for(lab.policy.level) * float(moved.std()))
+    return priced(lab, sample.value, clean.score(metric), z_for(lab.policy.confidence) * float(moved.std()))
 
 
 def twins_matter(lab: Lab) -> bool:

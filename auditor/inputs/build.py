@@ -15,7 +15,7 @@ from auditor.inputs.cells import tidy_cells
 from auditor.inputs.claim import Claim, metric_name, parse_claim
 from auditor.inputs.columns import Columns, match_columns
 from auditor.inputs.design import Holdout, Split, read_design
-from auditor.inputs.files import is_path
+from auditor.inputs.files import hash_file, is_path
 from auditor.inputs.held_out import Joined, join, read_test_table
 from auditor.inputs.limits import MOST_CLASSES
 from auditor.inputs.model import Model, read_model
@@ -46,6 +46,8 @@ def build_cases(options: Options) -> list[Case]:
     if options.source is not None:
         script = read_script(Path(options.source))
         case = replace(case, script=script, inputs=(*case.inputs, script.hash))
+    if options.module is not None:
+        case = replace(case, inputs=(*case.inputs, hash_file("module", Path(options.module))))
     return [replace(case, claim=claim) for claim in claims]
 
 

@@ -1,6 +1,5 @@
 """What the author knew before seeing the data, as the claim file declares it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +10,7 @@ from msgspec import Meta, Struct
 
 from auditor.errors import InputError
 from auditor.inputs.expression import Evaluated, evaluate
-from auditor.inputs.files import is_path, read_toml
+from auditor.inputs.files import convert_table, is_path, read_toml
 from auditor.inputs.names import fold
 from auditor.inputs.outcome import Outcome, read_outcome
 from auditor.inputs.table import find_column, read_table
@@ -27,7 +26,7 @@ class Prior(Struct, frozen=True, forbid_unknown_fields=True):
     sd: Annotated[float, Meta(gt=0, lt=1e12)]
 
 
-class _Declared(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+class Declared(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     directions: dict[str, Literal["up", "down"]] = {}
     composites: dict[str, str] = {}
     merged: dict[str, dict[str, list[str | int]]] = {}
@@ -53,22 +52,19 @@ class Knowledge:
     related: Related | None
 
 
+def declared_in(source: Any) -> Declared:
+    if not is_path(source):
+        return convert_table(source, Declared, "The knowledge")
+    content = read_toml(Path(source), "knowledge")
+    declared = convert_table(content.get("knowledge", content), Declared, f"The knowledge in {source}")
+    if declared.related is None:
+        return declared
+    return msgspec.structs.replace(declared, related=Path(source).parent / str(declared.related))
+
+
 def read_knowledge(source: Any, table: pd.DataFrame, outcome: Outcome, metric: Metric, *, encoding: str) -> Knowledge:
     """`table` holds no outcome column, so nothing can be built from it."""
-    if is_path(source):
-        content = read_toml(Path(source), "knowledge")
-        folder, source = Path(source).parent, content.get("knowledge", content)
-        if isinstance(source, dict) and isinstance(source.get("related"), str):
-            source["related"] = folder / source["related"]
-    try:
-        keys = (
-            {str(key).replace("_", "-"): value for key, value in source.items()}
-            if isinstance(source, Mapping)
-            else source
-        )
-        declared = msgspec.convert(keys, _Declared)
-    except msgspec.ValidationError as error:
-        raise InputError(f"The knowledge cannot be used: {error}. See docs/comparisons.md for its form.") from None
+    declared = declared_in(source)
     if outcome.task == "multiclass" and (
         declared.directions or declared.pool_over or declared.priors or declared.related is not None
     ):

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 
 from auditor.errors import InputError
 from auditor.inputs.anatomy import chain, parts
-from auditor.inputs.files import hash_of, is_path, read_bytes
-from auditor.inputs.model_file import import_own_code, load_model, model_file_in
+from auditor.inputs.files import IN_MEMORY, hash_of, is_path, model_file_in, read_bytes
+from auditor.inputs.model_file import import_own_code, load_model
 from auditor.record import InputHash
 from auditor.stats.metrics import Task
 from auditor.wording import listed
@@ -51,7 +51,7 @@ def read_model(
         own_code = import_own_code(None if module is None else Path(module), trust=trust)
         saved, digest = load_model(path, content, trust=trust, own_code=own_code), hash_of(role, path, content)
     else:
-        name, saved, digest = "The model", source, hash_of(role, "(in memory)", _fingerprint(source))
+        name, saved, digest = "The model", source, hash_of(role, IN_MEMORY, _fingerprint(source))
     estimator, notices = _from_dictionary(saved, name, key) if isinstance(saved, Mapping) else (saved, ())
     _refuse_unusable(estimator, name)
     if is_path(source) and not trust:

@@ -29,15 +29,6 @@ class _Unpickler(NumpyUnpickler):  # type: ignore[misc]
         return super().find_class(module, name)
 
 
-def model_file_in(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    found = [path / name for name in ("model.skops", "model.pkl") if (path / name).is_file()]
-    if not (path / "MLmodel").is_file() or not found:
-        raise InputError(f"{path} is not an MLflow folder with a model.pkl or model.skops. Give the model's own file.")
-    return found[0]
-
-
 def import_own_code(path: Path | None, *, trust: bool) -> ModuleType | None:
     if path is None:
         return None

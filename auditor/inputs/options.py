@@ -59,7 +59,11 @@ class Options(Struct, frozen=True, kw_only=True):
     predicted: Annotated[Names, Doc("A,B", "The columns of --predictions, if their names do not tell.", "list")] = ()
     model_key: Annotated[str | None, Doc("KEY", "The model's key, in a saved dictionary of several.")] = None
     encoding: Annotated[str, Doc("NAME", "The tables' text encoding, if not UTF-8.")] = "utf-8-sig"
-    policy: Annotated[Any, Doc("FILE", "The reviewer's thresholds, as TOML.", "path", reviewer=True)] = None
+    policy: Annotated[Any, Doc("FILE", "The reviewer's thresholds and waivers, as TOML.", "path", reviewer=True)] = None
+    gate: Annotated[
+        str | None,
+        Doc("REV", "Read --policy at this git revision, and keep claim files inside the repository.", reviewer=True),
+    ] = None
     checks: Annotated[Names, Doc("A,B", "Run only these checks.", "list", reviewer=True)] = ()
     skip: Annotated[Names, Doc("A,B", "Leave these checks out.", "list", reviewer=True)] = ()
     challengers: Annotated[
@@ -88,6 +92,8 @@ def docs_of(schema: type) -> dict[str, Doc]:
 
 
 DOCS = docs_of(Options)
+# The files that an audit reads. The record holds the hash of each, under its option's name.
+ROLES = tuple(name for name, doc in DOCS.items() if doc.kind == "path" and name != "disagreements")
 Schema = TypeVar("Schema")
 
 

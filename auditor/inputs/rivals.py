@@ -13,7 +13,7 @@ from auditor.inputs.build import case_for_model
 from auditor.inputs.case import Case, StoredRival
 from auditor.inputs.design import Holdout
 from auditor.inputs.expression import Evaluated, evaluate
-from auditor.inputs.files import is_path
+from auditor.inputs.files import hash_file, is_path
 from auditor.inputs.knowledge import read_knowledge
 from auditor.inputs.model import read_model
 from auditor.inputs.names import Lookup
@@ -33,9 +33,9 @@ def with_rivals(case: Case) -> Case:
         _refuse_disagreements(case, Path(options.disagreements))
     if options.knowledge is not None:
         knowledge = read_knowledge(options.knowledge, columns, case.outcome, case.metric, encoding=options.encoding)
-        case = replace(
-            case, knowledge=knowledge, inputs=(*case.inputs, *([knowledge.related.hash] if knowledge.related else []))
-        )
+        hashes = [hash_file("knowledge", Path(options.knowledge))] if is_path(options.knowledge) else []
+        hashes += [knowledge.related.hash] if knowledge.related else []
+        case = replace(case, knowledge=knowledge, inputs=(*case.inputs, *hashes))
     if options.holdout is not None:
         untouched = _untouched(case)
         case = replace(

@@ -46,6 +46,20 @@ def read_metric(name: str, task: Task) -> Metric:
     return _from_scorer(scorer, task)
 
 
+def metrics_by_task(name: str) -> dict[Task, Metric]:
+    """Return the metric of this name for each kind of model that it suits."""
+    found: dict[Task, Metric] = {}
+    refusals = []
+    for task in METRICS:
+        try:
+            found[task] = read_metric(name, task)
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not found:
+        raise refusals[0]
+    return found
+
+
 class _Quantities(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Hands stored predictions to a scorer, which wants a model."""
 

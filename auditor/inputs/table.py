@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.files import hash_of, is_path, read_bytes
+from auditor.inputs.files import IN_MEMORY, hash_of, is_path, read_bytes
 from auditor.inputs.limits import refuse_shape
 from auditor.inputs.names import Lookup
 from auditor.inputs.table_file import parse_table
@@ -49,7 +49,7 @@ def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
         outcome = _as_outcome(target, len(frame), name) if column is None else frame[column]
     if not is_path(source):
         content = _as_bytes(frame, outcome)
-    digest = hash_of(role, name if is_path(source) else "(in memory)", content)
+    digest = hash_of(role, name if is_path(source) else IN_MEMORY, content)
 
     has_outcome = outcome.notna() & ~outcome.isin(
         [each for each in outcome.unique() if isinstance(each, str) and not each.strip()]

@@ -56,8 +56,9 @@ def _draw(encoded: bytes, narrow: bool) -> bytes:
         figure = axes.figure
         assert isinstance(figure, Figure)
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
+    drawn = re.sub(rb"[\0-\x08\x0b-\x1f]", b" ", svg.getvalue())  # XML forbids these, even in a label
     # WeasyPrint reads only one family from SVG's font shorthand; every system has a stand-in for Arial.
-    return re.sub(rb"'Arial'[^;\"]*sans-serif", b"Arial, sans-serif", svg.getvalue())
+    return re.sub(rb"'Arial'[^;\"]*sans-serif", b"Arial, sans-serif", drawn)
 
 
 def _axes(narrow: bool, *, height: float, left: float) -> Axes:

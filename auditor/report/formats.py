@@ -3,45 +3,76 @@
 import contextlib
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from auditor.errors import InputError, MissingPangoError, OutputError
-from auditor.record import AnyRecord
+from auditor.record import SCHEMA, AnyRecord, CurveRecord, Record
 from auditor.wording import suggestion
 
-FORMATS = ("json", "html", "pdf")
+FORMATS = {"json": "json", "html": "html", "pdf": "pdf", "markdown": "md", "junit": "xml", "sarif": "sarif"}
+# One of these covers all the claims of a run.
+_SUMMARIES = ("markdown", "junit", "sarif")
+Content = AnyRecord | Sequence[AnyRecord]
 
 
-def parse_formats(text: str) -> list[str]:
-    names = {name.strip().lower() for name in text.split(",")}
-    for name in names - set(FORMATS):
-        raise InputError(f"There is no format '{name}'. {suggestion(name, FORMATS)}")
-    return [name for name in FORMATS if name in names]
+def parse_formats(text: str, *, of_curve: bool = False) -> list[str]:
+    by_suffix = {suffix: name for name, suffix in FORMATS.items()}
+    names = {by_suffix.get(name, name) for name in map(str.strip, text.lower().split(","))}
+    known = [name for name in FORMATS if not (of_curve and name in _SUMMARIES)]
+    for name in names - set(known):
+        raise InputError(f"There is no format '{name}'{' for a curve' * of_curve}. {suggestion(name, known)}")
+    return [name for name in known if name in names]
 
 
-def format_of(path: Path) -> str:
-    (name,) = parse_formats(path.suffix.removeprefix(".").replace(",", ""))
-    return name
+def render(content: Content, name: str) -> bytes:
+    records = content if isinstance(content, Sequence) else [content]
+    parse_formats(name, of_curve=isinstance(records[0], CurveRecord))
+    # Imported here: charts and PDFs each take half a second, and many runs want neither.
+    if name in _SUMMARIES:
+        from auditor.report import junit, markdown, sarif
 
-
-def render(record: AnyRecord, name: str) -> bytes:
+        audits = [each for each in records if isinstance(each, Record)]
+        if name == "sarif":
+            return _as_json(sarif.for_records(audits))
+        return junit.render(audits) if name == "junit" else markdown.render(audits).encode()
+    (record,) = records
     if name == "json":
-        return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"
-    # Imported here: each takes half a second, and many runs want only the record.
+        return _as_json(record)
     from auditor.report import html
 
     if name == "html":
         return html.render(record, for_print=False).encode()
     from auditor.report import pdf
 
-    return pdf.render(html.render(record, for_print=True))
+    return pdf.render(html.render(record, for_print=True), _as_json(record))
+
+
+def _as_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def record_schema() -> bytes:
+    schema = msgspec.json.schema(Record)
+    schema["$defs"]["Record"]["properties"]["schema"] = {"const": SCHEMA}
+    schema["$defs"]["Record"]["required"].insert(0, "schema")
+    return _as_json({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema})
 
 
 def paths_in(folder: Path, names: Iterable[str], stem: str = "audit") -> dict[str, Path]:
-    return {name: folder / f"{stem}.{name}" for name in names}
+    return {name: folder / f"{stem}.{FORMATS[name]}" for name in names}
+
+
+def files_for(records: Mapping[str, AnyRecord], folder: Path, names: Sequence[str]) -> dict[Path, Content]:
+    """Say what goes in each file. The records are keyed by file stem."""
+    shared = [name for name in names if name in _SUMMARIES and len(records) > 1]
+    own = [name for name in names if name not in shared]
+    files: dict[Path, Content] = {
+        path: record for stem, record in records.items() for path in paths_in(folder, own, stem).values()
+    }
+    return files | dict.fromkeys(paths_in(folder, shared).values(), tuple(records.values()))
 
 
 def refuse_unwritable(folder: Path) -> None:
@@ -51,12 +82,13 @@ def refuse_unwritable(folder: Path) -> None:
         raise InputError(f"Cannot write reports to {folder}: {nearest} is not a writable folder. Choose another --out.")
 
 
-def write_files(reports: Mapping[Path, AnyRecord], *, outdated: Iterable[Path] = ()) -> None:
+def write_files(reports: Mapping[Path, Content], *, outdated: Iterable[Path] = ()) -> None:
     """Write every file in full before any takes its name. `outdated` files that are not replaced are set aside."""
     contents, missing_pango = {}, None
     for path, record in reports.items():
+        (name,) = parse_formats(path.suffix.removeprefix(".").replace(",", ""))
         try:
-            contents[path] = render(record, format_of(path))
+            contents[path] = render(record, name)
         except MissingPangoError as error:
             missing_pango = error
     write_atomically(contents, outdated)

@@ -1,5 +1,6 @@
 """The report as one HTML file that needs no network and no script."""
 
+import re
 from base64 import b64encode
 from functools import cache
 
@@ -7,25 +8,40 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from auditor import wording
 from auditor.record import AnyRecord, Chart, CurveRecord
-from auditor.report import charts, summary
+from auditor.report import charts, standards, summary
 
 
 @cache
 def _environment() -> Environment:
     loader = PackageLoader("auditor.templates", ".")
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=loader,
+        autoescape=True,
+        finalize=_without_controls,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {
         "svg_uri": _svg_uri,
         "located": summary.located,
         "predicting": summary.predicting,
         "curve_table": summary.curve_table,
+        "meaning": summary.meaning,
+        "waived_by": summary.waived_by,
+        "fingerprints": summary.fingerprints,
+        "items_answered": standards.items_answered,
+        "policy_in_brief": summary.policy_in_brief,
         "listed": wording.listed,
         "capital": wording.capital,
     }
-    environment.globals |= {"status_words": summary.STATUS_WORDS, "verdict_meanings": summary.VERDICT_MEANINGS}
+    environment.globals |= {"status_words": summary.STATUS_WORDS}
     return environment
+
+
+def _without_controls(value: object) -> object:
+    """No font has a glyph for a control character, and PDF/A forbids a missing one."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", value) if type(value) is str else value
 
 
 def _svg_uri(chart: Chart, narrow: bool = False) -> str:
@@ -35,7 +51,7 @@ def _svg_uri(chart: Chart, narrow: bool = False) -> str:
 def render(record: AnyRecord, *, for_print: bool) -> str:
     if isinstance(record, CurveRecord):
         return _environment().get_template("curve.html.j2").render(record=record, for_print=for_print)
-    attention = [record.finding(check) for check in record.attention]
+    attention = summary.needing_attention(record)
     detailed = [finding for finding in attention if finding.status != "skipped" or finding.crashed]
     skipped = [finding for finding in record.findings if finding.status == "skipped"]
     illustrated = [each for each in record.findings if each not in detailed and each.chart]

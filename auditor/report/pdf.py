@@ -1,16 +1,21 @@
-"""The PDF, printed from the HTML by WeasyPrint."""
+"""The PDF: printed from the HTML by WeasyPrint as PDF/A, with the record attached."""
 
 import contextlib
 import io
+import logging
+from datetime import datetime
 
-from auditor.errors import MissingPangoError
+from auditor.errors import MissingPangoError, one_line
+
+_ATTACHMENT = "record.json"
+_NO_DATE = datetime(2000, 1, 1)  # the time of day would make equal records give different files
 
 
-def render(page: str) -> bytes:
+def render(page: str, record: bytes) -> bytes:
     try:
         # Without Pango the import prints its own advice to standard output, then raises.
         with contextlib.redirect_stdout(io.StringIO()):
-            from weasyprint import HTML
+            from weasyprint import HTML, Attachment
             from weasyprint.urls import URLFetcher
     except OSError:
         raise MissingPangoError(
@@ -18,6 +23,29 @@ def render(page: str) -> bytes:
             "libpangoft2-1.0-0 libharfbuzz-subset0; macOS: brew install pango; conda: conda install -c conda-forge "
             "pango), then run auditor render on the JSON record."
         ) from None
+    attachment = Attachment(
+        string=record,
+        name=_ATTACHMENT,
+        description="The record that this report was drawn from",
+        created=_NO_DATE,
+        modified=_NO_DATE,
+        relationship="Source",
+    )
     # The default fetcher would read local files and the network.
-    document: bytes = HTML(string=page, url_fetcher=URLFetcher(allowed_protocols={"data"})).write_pdf()
+    source = HTML(string=page, url_fetcher=URLFetcher(allowed_protocols={"data"}))
+    document: bytes = source.write_pdf(pdf_variant="pdf/a-3b", attachments=[attachment])
     return document
+
+
+def attached_record(document: bytes) -> bytes:
+    """Raises ValueError unless the PDF holds exactly one record."""
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    try:
+        records = PdfReader(io.BytesIO(document)).attachments.get(_ATTACHMENT, [])
+    except Exception as error:  # a damaged file can raise nearly anything
+        raise ValueError(f"the PDF is damaged: {one_line(error)}") from None
+    if len(records) != 1:
+        raise ValueError(f"the PDF has {'several records' if records else 'no record'} attached")
+    return records[0]

@@ -9,14 +9,15 @@ import msgspec
 
 from auditor.errors import InputError
 from auditor.record import SCHEMA, CurveRecord, Record
-from auditor.report import formats
+from auditor.report import formats, pdf
+from auditor.wording import on_one_line
 
 
 class _Report:
     __slots__ = ()
 
     def save(self: Any, path: str | os.PathLike[str]) -> Path:
-        """Write the report in the format that the path ends in: .json, .html or .pdf."""
+        """Write the report in the format that the path ends in: .json, .html, .pdf, .md, .xml or .sarif."""
         formats.write_files({Path(path): self})
         return Path(path)
 
@@ -28,7 +29,7 @@ class _Report:
 
 class Audit(Record, _Report, frozen=True, kw_only=True):
     def __repr__(self) -> str:
-        return f"<Audit {self.verdict.upper()}: {self.headline}>"
+        return f"<Audit {self.verdict.upper()}: {on_one_line(self.headline)}>"
 
 
 class LearningCurves(CurveRecord, _Report, frozen=True, kw_only=True):
@@ -42,16 +43,22 @@ class _Kind(msgspec.Struct):
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read an audit's record, or a curve's, that was saved as JSON."""
+    """Read an audit's record, or a curve's, from its JSON or its PDF."""
     try:
-        content = Path(path).read_text(encoding="utf-8-sig")
+        saved = Path(path).read_bytes()
+        content = (pdf.attached_record(saved) if saved.startswith(b"%PDF") else saved).decode("utf-8-sig")
         kind = msgspec.json.decode(content, type=_Kind)
-        if kind.schema > SCHEMA:
-            raise InputError(
-                f"{path} is a record of schema {kind.schema}, and this release reads {SCHEMA}. Upgrade auditor."
-            )
-        return msgspec.json.decode(content, type=Audit if kind.curves is None else LearningCurves)
+        if kind.schema <= SCHEMA:
+            return msgspec.json.decode(content, type=Audit if kind.curves is None else LearningCurves)
     except OSError as error:
         raise InputError(f"Cannot read the record {path}: {error.strerror}. Check the path.") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not a record ({error}). Give the JSON file that auditor wrote.") from None
+    except (msgspec.DecodeError, ValueError) as error:
+        raise InputError(f"{path} is not a record ({error}). Give the JSON or PDF that auditor wrote.") from None
+    raise InputError(f"{path} is a record of schema {kind.schema}, and this release reads {SCHEMA}. Upgrade auditor.")
+
+
+def load_audit(source: Any) -> Record:
+    record = source if isinstance(source, Record) else load(source)
+    if not isinstance(record, Record):
+        raise InputError(f"{source} is the record of a learning curve. Give the record of an audit.")
+    return record

@@ -1,9 +1,14 @@
-"""What the terminal and page one both say, picked out of the record."""
+"""What several formats say, picked out of the record."""
 
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from auditor.record import Finding, Location, ModelCurve, Record, Status, Subject, Table
-from auditor.wording import digits_for, number, rounded
+import msgspec
+
+from auditor.policy import Policy
+from auditor.record import Finding, Location, ModelCurve, Record, Status, Subject, Table, Verdict, Waiver
+from auditor.wording import digits_for, listed, number, printable, rounded
 
 STATUS_WORDS: dict[Status, str] = {
     "fail": "Fail",
@@ -12,11 +17,7 @@ STATUS_WORDS: dict[Status, str] = {
     "pass": "Pass",
     "skipped": "Not run",
 }
-VERDICT_MEANINGS = {
-    "pass": "The claim stands",
-    "inconclusive": "The evidence does not settle the claim",
-    "fail": "The claim does not stand",
-}
+_WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,71 @@ class KeyFigure:
     figure: str
     detail: str
     status: Status
+
+
+def meaning(record: Record) -> str:
+    if record.verdict == "pass":
+        is_excused = any(each.waiver or each.status == "warn" for each in record.findings)
+        return "Accepted, with exceptions" if is_excused else "The claim stands"
+    grounds = [each for each in record.findings if each.blocks and (record.verdict != "fail" or each.status == "fail")]
+    if grounds and all(each.by_policy for each in grounds):
+        return "It does not meet the policy" if record.verdict == "fail" else "It is not shown to meet the policy"
+    return "The claim does not stand" if record.verdict == "fail" else "The evidence does not settle the claim"
+
+
+def worst_first(records: Iterable[Record]) -> list[Record]:
+    return sorted(records, key=lambda record: _WORST_FIRST.index(record.verdict))
+
+
+def worst_verdict(records: Iterable[Record]) -> Verdict:
+    return worst_first(records)[0].verdict
+
+
+def overall(records: Sequence[Record]) -> str:
+    verdicts = [record.verdict for record in records]
+    counts = listed(f"{verdicts.count(each)} {each}" for each in _WORST_FIRST if each in verdicts)
+    return f"{worst_verdict(records).upper()}: of {len(records)} claims, {counts}"
+
+
+def model_name(record: Record) -> str:
+    return record.inputs[0].name
+
+
+def fingerprints(record: Record) -> str:
+    """The openings of the hashes, which tie a signature to the files."""
+    return "SHA-256 of " + ", ".join(f"{each.role} {each.sha256[:12]}" for each in record.inputs)
+
+
+def policy_in_brief(record: Record) -> str:
+    usual = json.loads(msgspec.json.encode(Policy()))
+    own = [
+        f"{key} {json.dumps(value)}"
+        for key, value in record.policy.items()
+        if key != "waivers" and value != usual.get(key)
+    ]
+    return f"The defaults, but for: {'; '.join(own)}".replace('"', "") if own else "The default thresholds"
+
+
+def needing_attention(record: Record) -> list[Finding]:
+    """What blocks, most important first, then what would but for the policy."""
+    excused = [each for each in record.findings if each.waiver or (each.status == "warn" and not each.blocks)]
+    return [*map(record.finding, record.attention), *excused]
+
+
+def waived_by(waiver: Waiver) -> str:
+    return f"Waived by {waiver.owner}{f' until {waiver.expires}' if waiver.expires else ''}: {waiver.reason}"
+
+
+def told(finding: Finding) -> list[str]:
+    """A finding in brief: what was found, where, and any waiver."""
+    places = [f"({located(place)})" for place in finding.locations[:1]]
+    return [finding.summary, *places, *([waived_by(finding.waiver)] if finding.waiver else [])]
+
+
+def plain_verdict(record: Record) -> str:
+    lines = [f"{record.verdict.upper()}: {record.headline}"]
+    lines += [f"  {each.check} ({each.status}): {' '.join(told(each))}" for each in needing_attention(record)]
+    return printable("\n".join([*lines, *(f"  Next: {step}" for step in record.next_steps)]))
 
 
 def key_figures(record: Record) -> list[KeyFigure]:
@@ -43,7 +109,11 @@ def _budget(record: Record) -> KeyFigure:
 
 
 def _interval(record: Record) -> KeyFigure:
-    title, honest, status = f"{record.policy['level']:.0%} interval", record.estimate, record.finding("interval").status
+    title, honest, status = (
+        f"{record.policy['confidence']:.0%} interval",
+        record.estimate,
+        record.finding("interval").status,
+    )
     if honest is None:
         return KeyFigure(title, "–", "Not checked", status)
     digits = digits_for(honest.low, honest.high)

@@ -5,8 +5,8 @@ from rich.table import Table
 from rich.text import Text
 
 from auditor.record import Record
-from auditor.report.summary import STATUS_WORDS, located, predicting
-from auditor.wording import printable
+from auditor.report.summary import STATUS_WORDS, model_name, overall, predicting, told, worst_verdict
+from auditor.wording import on_one_line, printable
 
 _COLOURS = {
     "fail": "red",
@@ -25,6 +25,13 @@ def show_all(records: list[Record]) -> None:
     for position, record in enumerate(records):
         console.print("", end="\n" if position else "")
         _show(record, console)
+    if len(records) > 1:
+        console.print(Text(f"\n{overall(records)}", f"bold {_COLOURS[worst_verdict(records)]}"))
+        for record in records:
+            line = on_one_line(f"{model_name(record)}: {record.headline}")
+            console.print(
+                Text.assemble((f"  {record.verdict.upper():13}", _COLOURS[record.verdict]), line), soft_wrap=True
+            )
 
 
 def _show(record: Record, console: Console) -> None:
@@ -35,11 +42,10 @@ def _show(record: Record, console: Console) -> None:
     findings = Table.grid(padding=(0, 2))
     for width in (7, 13, None):
         findings.add_column(min_width=width, overflow="fold")
-    not_run = [each for each in record.findings if each.status == "skipped" and not each.crashed]
+    not_run = [each for each in record.findings if each.status == "skipped" and not (each.crashed or each.waiver)]
     for finding in (each for each in record.findings if each not in not_run):
         status = Text(STATUS_WORDS[finding.status], _COLOURS[finding.status])
-        places = [f"({located(place)})" for place in finding.locations[:1]]
-        findings.add_row(status, finding.check, Text(printable(" ".join([finding.summary, *places]))))
+        findings.add_row(status, finding.check, Text(printable(" ".join(told(finding)))))
     if not_run:
         findings.add_row(
             Text(STATUS_WORDS["skipped"], _COLOURS["skipped"]), "", Text(", ".join(each.check for each in not_run))

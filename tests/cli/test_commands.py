@@ -77,7 +77,7 @@ def test_paths_in_a_claim_file_are_relative_to_it(folder, cli, monkeypatch):
         ("--repeats many", "--repeats"),
         ("--positive 7", "--positive"),
         ("--checks tunning", "Did you mean 'tuning'"),
-        ("--policy claim.toml", "unknown field"),
+        ("--policy claim.toml", "unknown key"),
         ("--format docx", "docx"),
         ("--out patients.csv", "not a writable folder"),
     ],
@@ -102,7 +102,9 @@ def test_bad_input_gets_a_short_message_and_leaves_reports_whole(folder, cli, op
     assert (folder / "audit" / "audit.json").read_text() == "earlier"
 
 
-@pytest.mark.parametrize("line", ["trust = true", "seed = 1", "skip = ['tuning']", "policy = 'lax.toml'"])
+@pytest.mark.parametrize(
+    "line", ["trust = true", "seed = 1", "skip = ['tuning']", "policy = 'lax.toml'", "gate = 'HEAD'"]
+)
 def test_a_claim_file_may_not_hold_the_reviewers_options(folder, cli, line):
     with (folder / "claim.toml").open("a") as file:
         file.write(line)

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 from cases import audit, logistic, numeric
+from msgspec.structs import replace
 from pypdf import PdfReader
 
 import auditor
 from auditor.errors import OutputError
+from auditor.record import Waiver
 from auditor.report import formats, pdf
 
 
@@ -16,7 +18,7 @@ def test_page_one_settles_it(leaky_record, tmp_path):
     assert 2 <= len(pages) <= 5
     for words in ("FAIL", leaky_record.headline, "No skill", "What to do next", *leaky_record.next_steps, "Signature"):
         assert words in pages[0]
-    assert leaky_record.inputs[0].sha256 in pages[-1]
+    assert leaky_record.inputs[0].sha256 in "".join(pages[-2:])
 
 
 def test_a_record_opens_whole_and_renders_the_same(leaky_record, tmp_path):
@@ -57,7 +59,7 @@ def test_users_text_stays_text(tmp_path):
 
 def test_the_pdf_reads_no_local_file(tmp_path):
     (tmp_path / "secret.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"><text y="20">SECRET</text></svg>')
-    (tmp_path / "a.pdf").write_bytes(pdf.render(f'<p>shown</p><img src="{(tmp_path / "secret.svg").as_uri()}">'))
+    (tmp_path / "a.pdf").write_bytes(pdf.render(f'<p>shown</p><img src="{(tmp_path / "secret.svg").as_uri()}">', b"{}"))
     assert PdfReader(tmp_path / "a.pdf").pages[0].extract_text().strip() == "shown"
 
 
@@ -98,14 +100,18 @@ def test_without_pango_the_rest_is_still_written(folder, cli, monkeypatch):
     assert "noise" not in out
 
 
-def test_page_one_holds_a_crowded_verdict(leaky_record, tmp_path):
-    from msgspec.structs import replace
-
+@pytest.mark.parametrize("waivers", [0, 2])
+def test_page_one_holds_a_crowded_verdict(leaky_record, tmp_path, waivers):
+    waiver = Waiver(check="test-size", reason="More rows arrive in spring. " * 4, owner="Risk committee")
     points = leaky_record.overview.points
     crowded = replace(
         leaky_record,
         headline=leaky_record.headline.replace("With", "With visits left out, each subject kept to one fold and"),
         reason=leaky_record.reason * 2,
         overview=replace(leaky_record.overview, points=[*points[:2], *points[1:2] * 2, points[2]]),
+        findings=[
+            replace(each, waiver=waiver) if each.check in ("event-budget", "test-size")[:waivers] else each
+            for each in leaky_record.findings
+        ],
     )
     assert "Signature" in PdfReader(crowded.save(tmp_path / "a.pdf")).pages[0].extract_text()

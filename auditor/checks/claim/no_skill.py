@@ -53,7 +53,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     working = [f"The model's lead in {metric.label} is {with_range(lead, *interval)}, {how}."]
     shuffles = permutation_test(lab)
     skill = SKILL[case.outcome.task].label
-    beats_chance = shuffles.chance <= 1 - policy.level + 1e-9
+    beats_chance = shuffles.chance <= 1 - policy.confidence + 1e-9
     working.append(_describe(shuffles, skill))
     rival = f"giving every row the same {'value' if metric.needs == 'values' else 'risk'}"
     if metric.needs == "labels":

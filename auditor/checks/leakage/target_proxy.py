@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw
-from auditor.evidence.flaws import price
+from auditor.evidence.flaws import honest_variant, price, without_proxies
 from auditor.evidence.lab import Lab
 from auditor.evidence.proxies import Proxy, is_sorted_by_outcome, proxies
 from auditor.inputs.case import Case
@@ -31,7 +31,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         will not be there when a prediction is needed.
     How to fix it:
         Find out when the column is recorded. Drop it if that is after the moment of prediction. If it is
-        legitimate, audit again with --skip target-proxy.
+        legitimate, waive this check in the policy, and the estimate keeps the column.
     What it cannot see:
         A weak proxy, or one spread over several columns. No statistic can tell when a column was recorded, so
         this check never fails a claim.
@@ -51,9 +51,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
             if result.strongest
             else []
         )
-        finding = flaw.finding(
-            lab, "warn", summary, price(lab, "target-proxy") if case.model.can_refit else None, others
-        )
+        cost = price(lab, "target-proxy", without_proxies(lab, honest_variant(lab))) if case.model.can_refit else None
+        finding = flaw.finding(lab, "warn", summary, cost, others)
         return replace(finding, figures=finding.figures | {"strength": result.found[0].strength})
     summary, is_notable = "No column gives the outcome away.", is_sorted_by_outcome(case)
     if result.strongest is not None:

@@ -1,20 +1,20 @@
-"""Claim files and policy files."""
+"""Claim files. They are the author's, so nothing in one may loosen the review."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from auditor.errors import InputError
-from auditor.inputs.files import is_path, read_toml
+from auditor.inputs import gate
+from auditor.inputs.files import read_toml
+from auditor.inputs.knowledge import declared_in
 from auditor.inputs.options import DOCS, flag
-from auditor.policy import Policy
 from auditor.wording import suggestion
 
 
-def read_claim_file(path: Path) -> dict[str, Any]:
+def read_claim_file(path: Path, *, is_gated: bool = False) -> dict[str, Any]:
     """Return the options in a claim file, with its paths made relative to it."""
+    if is_gated:
+        gate.refuse_outside(path, [path])
     options: dict[str, Any] = {}
     for key, value in read_toml(path, "claim").items():
         name = key.replace("-", "_")
@@ -25,19 +25,14 @@ def read_claim_file(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} sets '{key}', which is the reviewer's to choose. Remove it and use {flag(name)}.")
         if name == "knowledge" and isinstance(value, dict):
             options[name] = path  # the table is read from this same file, so the recorded command can name it
+        elif DOCS[name].kind != "path":
+            options[name] = value
+        elif isinstance(value, str) and "\0" not in value:
+            options[name] = path.parent / value
         else:
-            options[name] = path.parent / str(value) if DOCS[name].kind == "path" else value
+            raise InputError(f"In {path}, '{key}' must be one file's path, in quotes.")
+    if is_gated:
+        gate.refuse_outside(path, [value for value in options.values() if isinstance(value, Path)])
+        if "knowledge" in options and (related := declared_in(options["knowledge"]).related) is not None:
+            gate.refuse_outside(path, [related])
     return options
-
-
-def read_policy(source: Any) -> Policy:
-    """Return the policy from a TOML file or a mapping, with defaults for all that it leaves out."""
-    if source is None:
-        return Policy()
-    values = read_toml(Path(source), "policy") if is_path(source) else source
-    if isinstance(values, Mapping):
-        values = {str(key).replace("_", "-"): value for key, value in values.items()}
-    try:
-        return msgspec.convert(values, Policy)
-    except msgspec.ValidationError as error:
-        raise InputError(f"The policy {source} cannot be used: {error}. See docs/options.md for its keys.") from None

@@ -1,14 +1,16 @@
-"""Write checks.md from the checks' docstrings: python docs/make_checks.py"""
+"""Write checks.md from the checks' docstrings, and the record's JSON Schema: python docs/make.py"""
 
 import textwrap
 from pathlib import Path
 
 from auditor.checks.catalogue import CHECKS
+from auditor.report.formats import record_schema
 
 INTRODUCTION = """\
 # Checks
 
-`auditor explain CHECK` prints the same text. This page is written by `python docs/make_checks.py`.
+`auditor explain CHECK` prints the same text. This page is written by `python docs/make.py`.
+A [policy](policy.md) can change what blocks.
 
 | Status | Meaning | Effect on the verdict |
 |---|---|---|
@@ -30,3 +32,4 @@ def page() -> str:
 
 if __name__ == "__main__":
     Path(__file__).with_name("checks.md").write_text(page(), encoding="utf-8")
+    Path(__file__).with_name("record.schema.json").write_bytes(record_schema())

@@ -1,0 +1,154 @@
+"""Confirming that a record belongs to some files, and passed."""
+
+import math
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from auditor import verdict
+from auditor.errors import InputError
+from auditor.inputs.files import IN_MEMORY, hash_file, is_path, model_file_in
+from auditor.inputs.options import DOCS, ROLES, flag, refuse_unknown
+from auditor.record import InputHash, Record
+from auditor.report.result import load_audit
+from auditor.wording import listed
+
+# The score rests on these, so a record cannot be confirmed without them.
+_ESSENTIAL = ("model", "predictions", "data", "test")
+# A record may come from anyone, so it cannot make a re-run run code, write a file or use the network.
+_NEVER_REPLAYED = ("trust", "module", "disagreements", "scheduler", "gate")
+_MAY_DIFFER = ("inputs", "command", "versions")
+
+
+@dataclass(frozen=True)
+class Step:
+    status: Literal["ok", "failed", "not checked"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True only if every file that was checked is the audited one and the verdict was a pass."""
+
+    record: Record
+    steps: list[Step]
+
+    def __bool__(self) -> bool:
+        return all(step.status != "failed" for step in self.steps)
+
+
+def verify(
+    record: Any, *, rerun: bool = False, trust: bool = False, progress: Any = None, **files: Any
+) -> Verification:
+    """Hold a record, or the path of its JSON or PDF, against files such as `model=` and `data=`.
+
+    A file that is not given is sought under the name in the record. `rerun` repeats the audit and compares the two.
+    """
+    refuse_unknown(files, {role: DOCS[role] for role in ROLES})
+    record = load_audit(record)
+    given = {role: path for role, path in files.items() if path is not None}
+    for role in (role for role, path in given.items() if not is_path(path)):
+        raise InputError(f"The {role} must be given as a file, since a record holds the hashes of files.")
+    recorded = {each.role: each for each in record.inputs}
+    paths = {role: Path(each.name) for role, each in recorded.items() if Path(each.name).is_file()}
+    paths |= {role: model_file_in(Path(path)) for role, path in given.items()}
+    steps = [_file_step(role, recorded.get(role), paths.get(role)) for role in recorded | given]
+    are_same_files = all(step.status != "failed" for step in steps)
+    steps += _verdict_steps(record)
+    if rerun and are_same_files:
+        own = {"trust": trust, "module": given.get("module"), "progress": progress}
+        steps.append(_rerun_step(record, paths | given, own))
+    return Verification(record, steps)
+
+
+def _file_step(role: str, recorded: InputHash | None, path: Path | None) -> Step:
+    if recorded is None:
+        return Step("failed", f"The audit had no {role} file, so it says nothing of {path}.")
+    if path is None:
+        why = "was audited in memory" if recorded.name == IN_MEMORY else f"{recorded.name} is not here"
+        remedy = "Audit the saved file." if recorded.name == IN_MEMORY else f"Give it with {flag(role)}."
+        status: Literal["failed", "not checked"] = "failed" if role in _ESSENTIAL else "not checked"
+        return Step(status, f"The {role} {why}. {remedy if role in ROLES else ''}".strip())
+    if hash_file(role, path).sha256 == recorded.sha256:
+        return Step("ok", f"{path} is the audited {role}.")
+    aside = " That one was passed in memory: audit the saved file." if recorded.name == IN_MEMORY else ""
+    return Step("failed", f"{path} is not the audited {role}.{aside}")
+
+
+def _verdict_steps(record: Record) -> Iterator[Step]:
+    yield Step(
+        "ok" if record.verdict == "pass" else "failed", f"The verdict was {record.verdict.upper()}. {record.headline}"
+    )
+    if verdict.decide(record.findings, record.estimate) != record.verdict:
+        yield Step("failed", "The verdict does not follow from the findings, so the record has been edited.")
+    if not any(each.role in ("model", "predictions") for each in record.inputs):
+        yield Step("failed", "The record names no model, so it has been edited.")
+    if skipped := [finding.check for finding in record.findings if finding.status == "skipped"]:
+        yield Step("not checked", f"The audit did not run {listed(skipped, most=len(skipped))}.")
+    for finding, waiver in record.waived:
+        if waiver.has_expired:
+            yield Step("failed", f"The waiver of {finding.check} expired on {waiver.expires}.")
+        else:
+            yield Step("ok", f"{waiver.owner} waived {finding.check}: {waiver.reason}")
+
+
+def _rerun_step(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> Step:
+    from auditor.api.auditing import audit
+
+    options = {name: value for name, value in _options_of(record.command).items() if name not in _NEVER_REPLAYED}
+    for role in ROLES:
+        if role in options and role not in paths and role != "policy":
+            raise InputError(f"A re-run needs the {role} file. Give it with {flag(role)}.")
+    moved = {str(paths[role]): options[role] for role in ROLES if role in options and role in paths}
+    files = {role: paths.get(role, record.policy) for role in ROLES if role in options}
+    records = audit(**(options | files | own))
+    again = next((each for each in records if each.claim.metric == record.claim.metric), records[0])
+    old, new = (msgspec.json.decode(msgspec.json.encode(each)) for each in (record, again))
+    for fields in (old, new):
+        fields["findings"] = {finding["check"]: finding for finding in fields["findings"]}
+    differing = [
+        place for key in new if key not in _MAY_DIFFER for place in _differences(old[key], new[key], key, moved)
+    ]
+    if not differing:
+        return Step("ok", "A re-run gives the same record.")
+    others = [f"{name} {version}" for name, version in record.versions.items() if again.versions.get(name) != version]
+    cause = f"It was edited, or needs the software that made it: {listed(others)}." if others else "Do not rely on it."
+    return Step(
+        "failed",
+        f"A re-run gives {again.verdict.upper()}, and the record differs in {listed(differing, most=4)}. {cause}",
+    )
+
+
+def _options_of(command: str) -> dict[str, Any]:
+    names, options = {flag(name): name for name in DOCS}, dict[str, Any]()
+    try:
+        words = iter(shlex.split(command)[2:])
+        for name in (names[word] for word in words):
+            value = True if DOCS[name].kind == "flag" else next(words)
+            options[name] = [*options.get(name, []), value] if DOCS[name].kind == "many" else value
+    except (ValueError, KeyError, StopIteration):
+        raise InputError(
+            "The record's command cannot be read, so it cannot be run again. Audit the files anew."
+        ) from None
+    return options
+
+
+def _differences(old: Any, new: Any, place: str, moved: dict[str, str]) -> Iterator[str]:
+    """Files may have moved, and another processor may round differently."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), f"{place}.{key}", moved)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        yield from [place] * any(any(_differences(*pair, place, moved)) for pair in zip(old, new, strict=True))
+    elif isinstance(old, float) and isinstance(new, float):
+        yield from [place] * (not math.isclose(old, new, rel_tol=1e-6, abs_tol=1e-9))
+    elif isinstance(old, str) and isinstance(new, str) and old != new:
+        for now, then in moved.items():
+            new = new.replace(now, then).replace(Path(now).name, Path(then).name) if now != then else new
+        yield from [place] * (old != new)
+    elif old != new:
+        yield place

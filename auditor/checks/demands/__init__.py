@@ -1,0 +1,1 @@
+"""What a policy may demand beyond a sound claim. These checks run only where it does."""

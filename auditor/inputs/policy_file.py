@@ -1,0 +1,43 @@
+"""Reading the reviewer's policy."""
+
+from collections.abc import Mapping
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from auditor.errors import InputError
+from auditor.inputs import gate
+from auditor.inputs.files import IN_MEMORY, convert_table, hash_of, is_path, parse_toml, read_bytes
+from auditor.inputs.scorers import metrics_by_task
+from auditor.policy import Policy
+from auditor.record import InputHash
+
+
+def read_policy(source: Any, revision: str | None = None) -> tuple[Policy, tuple[InputHash, ...]]:
+    """Return the policy, with defaults for all that it leaves out, and its hash. It is a TOML file or a mapping."""
+    if source is None:
+        return Policy(), ()
+    if is_path(source):
+        path = Path(source)
+        name, content = (str(path), read_bytes(path, "policy")) if revision is None else gate.read_at(revision, path)
+        policy = _checked(parse_toml(content, name, "policy"), f"The policy {name}")
+        return policy, (hash_of("policy", name, content),)
+    policy = _checked(source, "The policy")
+    return policy, (hash_of("policy", IN_MEMORY, msgspec.json.encode(policy)),)
+
+
+def _checked(values: Any, name: str) -> Policy:
+    if isinstance(values, Mapping) and isinstance(
+        values.get("minimum-score", values.get("minimum_score")), int | float
+    ):
+        raise InputError(f"{name} must name its minimum's metric, as in minimum-score = {{ auc = 0.75 }}.")
+    policy = convert_table(values, Policy, name)
+    if "fail" not in policy.blocking:
+        raise InputError(f'{name} must keep "fail" in blocking. To accept a flaw, add a waiver for its check.')
+    for metric_name, bar in policy.minimum_score.items():
+        for metric in metrics_by_task(metric_name).values():
+            if not isfinite(bar) or not metric.lowest <= (abs(bar) if metric.is_error else bar) <= metric.highest:
+                raise InputError(f"{name} sets a minimum of {bar:g}, which no {metric.label} can be. Correct it.")
+    return policy

@@ -1,0 +1,48 @@
+"""Which checks bear on the items of two published lists. An audit is evidence for an item, and does not complete it."""
+
+from dataclasses import dataclass
+
+from auditor.record import Finding, Record
+
+_LISTS = {
+    "REFORMS checklist": [
+        ("2e", "Results can be reproduced", "reproduction script"),
+        ("3e", "Sample size and outcome counts", "event-budget test-size"),
+        ("5b", "Choice of model type", "challengers"),
+        ("5c", "Method of evaluation", "protocol"),
+        ("5d, 5e", "Model selection and tuning", "tuning"),
+        ("5f", "Fair baselines", "no-skill rule versus"),
+        ("6a", "Training rows only", "preprocessing resampling selection"),
+        ("6b", "Dependent or copied rows", "overlap groups time-order"),
+        ("6c", "Legitimate columns", "target-proxy"),
+        ("7b", "Uncertainty", "interval"),
+    ],
+    "Leakage types of Kapoor and Narayanan": [
+        ("L1", "Test rows used to tune", "tuning"),
+        ("L1.1", "No test set", "reproduction"),
+        ("L1.2", "Preprocessing on all rows", "preprocessing resampling"),
+        ("L1.3", "Selection on all rows", "selection"),
+        ("L1.4", "Duplicates", "overlap"),
+        ("L2", "Illegitimate columns", "target-proxy"),
+        ("L3.1", "Leakage from the future", "time-order"),
+        ("L3.2", "Dependent rows", "groups"),
+        ("L3.3", "A biased test sample", ""),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    code: str
+    topic: str
+    findings: list[Finding]
+
+
+def items_answered(record: Record) -> dict[str, list[Item]]:
+    return {
+        name: [
+            Item(code, topic, [finding for finding in record.findings if finding.check in checks.split()])
+            for code, topic, checks in items
+        ]
+        for name, items in _LISTS.items()
+    }
