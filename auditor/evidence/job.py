@@ -5,16 +5,18 @@ import inspect
 import io
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import RefitError, one_line
-from auditor.evidence import search
-from auditor.evidence.candidates import Fitted, Rows, Settings, fit_candidates
+from auditor.evidence.fitting.candidates import Candidates, Settings
+from auditor.evidence.fitting.sheet import Sheet
+from auditor.evidence.fitting.steps import Fitted, Rows
+from auditor.evidence.fitting.whole import fit
 from auditor.evidence.inner_folds import with_tied_inner_folds
 from auditor.evidence.predictions import predict, take
 from auditor.evidence.resampler import Resampled
@@ -69,27 +71,42 @@ class Job:
 
     def __call__(self, split: Split) -> Result:
         with refitting():
-            for kind in {type(part) for part in parts(self.recipe)}:
+            for kind in self._kinds:
                 _remember_signature(kind.__init__)
             prepared = self._prepared(split)
-            train, test = (
-                as_model_takes(take(prepared.features, rows), self.takes_names, self.reads_text)
-                for rows in (prepared.split.train, prepared.split.test)
-            )
+            whole = self._whole if prepared.features is self.taken else self._as_taken(prepared.features)
             learned, scored = prepared.sources[prepared.split.train], prepared.sources[prepared.split.test]
-            labels = self.outcome.labels[learned]
+            rows = Rows(
+                take(whole, prepared.split.train), self.outcome.labels[learned], take(whole, prepared.split.test)
+            )
             recipe = with_tied_inner_folds(
                 self.recipe, self.structure.at(learned), self.outcome.truth[learned], self.seed
             )
             if self.candidates is None:
-                weights = self.outcome.at(learned).weights if self.fits_with_weights else None
-                return [Fold(scored, predict(search.fit(recipe, train, labels, weights), test, self.outcome))]
+                fitted = fit(recipe, rows, self.outcome.at(learned).weights if self.fits_with_weights else None)
+                return [Fold(scored, predict(fitted.model, fitted.test, self.outcome))]
             result: Result = [None] * len(self.candidates)
-            for each in fit_candidates(recipe, self.candidates, Rows(train, labels, test)):
+            for number, each in Candidates(recipe, self.candidates).fit(range(len(result)), rows):
                 if isinstance(each, Fitted):
                     with contextlib.suppress(ValueError):  # such as more neighbours than rows
-                        result[each.number] = Fold(scored, predict(each.model, each.test, self.outcome))
+                        result[number] = Fold(scored, predict(each.model, each.test, self.outcome))
             return result
+
+    @cached_property
+    def _kinds(self) -> set[Any]:
+        return {type(part) for part in parts(self.recipe)}
+
+    @cached_property
+    def _whole(self) -> Any:
+        return self._as_taken(self.taken)
+
+    def _as_taken(self, table: pd.DataFrame) -> Any:
+        features = as_model_takes(table, self.takes_names, self.reads_text)
+        return Sheet.of(features) if isinstance(features, pd.DataFrame) else features
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker makes its own arrays."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _prepared(self, split: Split) -> Resampled:
         taken, variant = self.taken, self.variant

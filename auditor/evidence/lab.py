@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import CannotRefitError, RefitError
-from auditor.evidence import search
 from auditor.evidence.folds import Folds, audit_folds
 from auditor.evidence.job import Job, Result, refitting
 from auditor.evidence.predictions import predict
@@ -87,7 +86,7 @@ class Lab:
 
     def fit_challenger(self, step: Any, features: Any, labels: Array) -> Any:
         with refitting():
-            return search.fit(RecipeMaker(self.case.options.seed).fresh(step), features, labels)
+            return RecipeMaker(self.case.options.seed).fresh(step).fit(features, labels)
 
     def predict(self, variant: Variant, split: Split) -> Predictions:
         self._refuse_without_a_recipe()

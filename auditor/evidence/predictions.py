@@ -18,6 +18,8 @@ def take(features: Any, rows: Array) -> Any:
 
 def own_copy(features: Any) -> Any:
     """A transformer may work in place, and the same rows are used again."""
+    if isinstance(features, np.ndarray):
+        return features.copy(order="K")  # the layout decides the last bit of a sum
     return features.copy() if hasattr(features, "copy") else features
 
 

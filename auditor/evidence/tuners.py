@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from auditor.evidence.candidates import Settings
 from auditor.evidence.early_stopping import rounds_kept, stopping_scores
+from auditor.evidence.fitting.candidates import Settings
 from auditor.evidence.folds import Folds
 from auditor.evidence.recipe import has_fixed_folds
 from auditor.inputs.anatomy import is_frozen, is_search, parts
