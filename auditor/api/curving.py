@@ -12,7 +12,7 @@ from auditor.errors import InputError
 from auditor.evidence import learning
 from auditor.evidence.curve_reading import TESTED_REACH, Reading, changes_of_lead, chart
 from auditor.evidence.flaws import whole_recipe
-from auditor.evidence.lab import Lab, Progress
+from auditor.evidence.lab import Lab, Progress, workers_for
 from auditor.evidence.variant import RECIPE
 from auditor.evidence.weighting import with_weights_settled
 from auditor.inputs.anatomy import chain
@@ -60,7 +60,7 @@ def curve(
 
     measured: list[learning.Size] = []
     unfitted = len(sizes)
-    with closing(Lab(case, policy, progress)) as first, threadpool_limits(1):
+    with closing(Lab(case, policy, progress, workers_for(*cases))) as first, threadpool_limits(1):
         labs = [
             first.on(with_weights_settled(first.on(each))) if each.model.is_fitted else first.on(each) for each in cases
         ]

@@ -18,6 +18,7 @@ from auditor.version import VERSION
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")
 _MODEL_LIBRARIES = ("xgboost", "lightgbm", "catboost", "imblearn")
+_WHERE_IT_RAN = ("jobs", "scheduler")  # these cannot change a record
 
 
 def subject_of(*cases: Case) -> Subject:
@@ -50,7 +51,7 @@ def command_line(command: str, given: Mapping[str, Any], docs: Mapping[str, Doc]
     words = ["auditor", command]
     for name, doc in docs.items():
         value = given.get(name)
-        if name == "jobs" or value is None or (doc.kind == "flag" and not value):
+        if name in _WHERE_IT_RAN or value is None or (doc.kind == "flag" and not value):
             continue
         if doc.kind == "list" and not isinstance(value, str | Number):
             value = ",".join(map(str, value))

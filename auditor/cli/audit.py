@@ -9,6 +9,7 @@ import click
 
 from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
+from auditor.cli.progress import progress_bar
 from auditor.errors import InputError
 from auditor.inputs.options import DOCS
 
@@ -32,26 +33,26 @@ def command(claim_files: tuple[Path, ...], out: Path, formats: str, **options: A
 
 
 def audit_and_report(claim_files: Sequence[Path], out: Path, formats: str, options: dict[str, Any]) -> int:
-    from auditor.report import summary, terminal
+    from auditor.report import press, summary, terminal
     from auditor.report.formats import parse_formats
 
     names, files = parse_formats(formats), list({os.path.abspath(path): path for path in claim_files}.values())  # noqa: PTH100
     if len(files) > 1 and options.get("disagreements"):
         raise InputError("--disagreements names one file, so it needs one claim file.")
-    with output.no_stale_reports(out):
+    with output.no_stale_reports(out), press.warmed_up(names) as render:
         records = _records_by_stem(files, options)
         for notice in dict.fromkeys(notice for record in records.values() for notice in record.notices):
             output.notify(notice)
         try:
             terminal.show_all(list(records.values()))
         finally:  # a closed pipe must not cost the reports
-            output.deliver(records, out, names)
+            output.deliver(records, out, names, render=render)
     return output.EXIT_CODES[summary.worst_verdict(records.values())]
 
 
 def _records_by_stem(files: list[Path], options: dict[str, Any]) -> "dict[str, Record]":
     records: dict[str, Record] = {}
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         from auditor.api.auditing import audit
         from auditor.inputs.claim_file import read_claim_file
 

@@ -5,6 +5,7 @@ import click
 
 from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
+from auditor.cli.progress import progress_bar
 from auditor.inputs.curve_options import CURVE_DOCS
 from auditor.wording import number, printable
 
@@ -19,11 +20,12 @@ def command(out: Path, formats: str, **options: Any) -> None:
     \b
     auditor curve --model model.joblib --data heart.csv --target chd --metric auc --goal 0.8
     """
+    from auditor.report import press
     from auditor.report.formats import parse_formats
 
     names, lines = parse_formats(formats, of_curve=True), [f"{'Rows':>10} {'Mean':>10} {'SD':>10} {'Fits':>5}  Model"]
-    with output.no_stale_reports(out, "curve"):
-        with output.progress_bar() as progress:
+    with output.no_stale_reports(out, "curve"), press.warmed_up(names) as render:
+        with progress_bar() as progress:
             from auditor.api.curving import curve
 
             def show(name: str, point: "CurvePoint") -> None:
@@ -36,7 +38,7 @@ def command(out: Path, formats: str, **options: Any) -> None:
             record = curve(progress=progress, on_point=show, **values_of(options, CURVE_DOCS))
         for notice in record.notices:
             output.notify(notice)
-        output.deliver({"curve": record}, out, names, "curve")
+        output.deliver({"curve": record}, out, names, "curve", render)
     for title, sentences in [("Compared", record.comparison), *((each.name, each.answers) for each in record.curves)]:
         if sentences:
             click.secho(f"\n{printable(title)}", bold=True)

@@ -5,6 +5,7 @@ import click
 
 from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
+from auditor.cli.progress import progress_bar
 from auditor.errors import InputError
 from auditor.inputs.options import DOCS
 
@@ -28,7 +29,7 @@ def command(claim_file: Path, **options: Any) -> None:
     if claim_file.exists():
         raise InputError(f"{claim_file} already exists. Edit it, or name another file.")
     refuse_unwritable(claim_file.parent)
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         from auditor.api.starting import draft_claim
 
         text = draft_claim(values_of(options, _DOCS), claim_file.parent, progress)

@@ -57,8 +57,7 @@ def run(arguments: list[str] | None = None, tell: Callable[[str], None] = notify
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
     os.environ["PYTHONSAFEPATH"] = "1"  # a worker must not import from the folder under review
-    # The libraries' imports make a million lasting objects, which the collector would visit again and again.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000)  # imports and fits make many objects and few cycles
     code = run()
     gc.freeze()
     sys.exit(code)

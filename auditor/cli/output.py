@@ -1,9 +1,7 @@
-"""What the commands share: the --out and --format options, the progress bar, and writing the reports."""
+"""What the commands share: the --out and --format options, and writing the reports."""
 
 import contextlib
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,9 +12,9 @@ from auditor.wording import printable
 
 if TYPE_CHECKING:
     from auditor.record import AnyRecord
+    from auditor.report.formats import Render
 
 EXIT_CODES = {"fail": 1, "inconclusive": 3, "pass": 0}
-_SECONDS_BETWEEN_LOG_LINES = 15
 
 
 def out_option(default: str | None, shown: str = "") -> click.Option:
@@ -32,36 +30,21 @@ def notify(message: str) -> None:
     click.echo(printable(message), err=True)
 
 
-@contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Show a bar on a terminal, and an occasional line in a log."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    console = Console(stderr=True)
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    bar = Progress(*columns, console=console, transient=True, refresh_per_second=4, redirect_stdout=sys.stdout.isatty())
-    task, last_logged = bar.add_task("Reading the model and the data", total=None), time.monotonic()
-
-    def update(label: str, done: int, total: int) -> None:
-        nonlocal last_logged
-        (bar.update if done else bar.reset)(task, description=label, completed=done, total=total)
-        if not console.is_terminal and time.monotonic() - last_logged > _SECONDS_BETWEEN_LOG_LINES:
-            last_logged = time.monotonic()
-            notify(f"{label}: {done} of {total}")
-
-    with bar if console.is_terminal else contextlib.nullcontext():
-        yield update
-
-
-def write_reports(records: "Mapping[str, AnyRecord]", folder: Path, names: list[str], *, outdated: list[Path]) -> bool:
+def write_reports(
+    records: "Mapping[str, AnyRecord]",
+    folder: Path,
+    names: list[str],
+    *,
+    outdated: list[Path],
+    render: "Render | None" = None,
+) -> bool:
     """Write records, keyed by file stem, and return whether every format was written. Without Pango the others are."""
     from auditor.report import formats
 
     reports = formats.files_for(records, folder, names)
     written = list(reports)
     try:
-        formats.write_files(reports, outdated=outdated)
+        formats.write_files(reports, outdated=outdated, render=render or formats.render)
     except MissingPangoError as error:
         written = [path for path in reports if path.suffix != ".pdf"]
         notify(f"No PDF was written. {error}")
@@ -71,12 +54,18 @@ def write_reports(records: "Mapping[str, AnyRecord]", folder: Path, names: list[
     return len(written) == len(reports)
 
 
-def deliver(records: "Mapping[str, AnyRecord]", folder: Path, names: list[str], family: str = "audit") -> None:
+def deliver(
+    records: "Mapping[str, AnyRecord]",
+    folder: Path,
+    names: list[str],
+    family: str = "audit",
+    render: "Render | None" = None,
+) -> None:
     from auditor.report.formats import earlier_reports
 
     # With no PDF possible, the record is what keeps the work from being lost.
     if (
-        not write_reports(records, folder, names, outdated=earlier_reports(folder, records, family))
+        not write_reports(records, folder, names, outdated=earlier_reports(folder, records, family), render=render)
         and "json" not in names
     ):
         write_reports(records, folder, ["json"], outdated=[])

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
+from auditor.cli.progress import progress_bar
 from auditor.inputs.options import DOCS, ROLES
 from auditor.wording import on_one_line
 
@@ -26,7 +26,7 @@ def command(record: Path, rerun: bool, **options: Any) -> int:
     """
     from auditor.api.verifying import verify
 
-    with output.progress_bar() as progress:
+    with progress_bar(will_fit=rerun) as progress:
         result = verify(record, rerun=rerun, progress=progress, **values_of(options, _DOCS))
     click.secho("VERIFIED" if result else "NOT VERIFIED", bold=True, fg="green" if result else "red")
     for step in result.steps:

@@ -61,7 +61,7 @@ def run_beside(lab: Lab, other: Lab, variant: Variant, repeats: int | None = Non
     if source.on_test_rows:
         run = other.run(variant, KNOWN_SPLIT)
         return run.without(np.setdiff1d(run.rows, source.run.rows))
-    folds = lab.folds.with_repeats(min(repeats or lab.folds.repeats, lab.folds.repeats))
+    folds = lab.settled_folds.with_repeats(min(repeats or lab.folds.repeats, lab.settled_folds.repeats))
     return other.run(replace(variant, dropped_rows=honest_variant(lab).dropped_rows), folds)
 
 

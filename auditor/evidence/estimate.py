@@ -11,6 +11,7 @@ from auditor.evidence.folds import KNOWN_SPLIT
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.outside_selection import saw_scored_rows
 from auditor.evidence.peeking import choice_on_test_rows
+from auditor.evidence.repeats import SETTLED
 from auditor.evidence.replay import replay
 from auditor.evidence.run import Run
 from auditor.evidence.source import script_leaks
@@ -71,7 +72,11 @@ def basis(lab: Lab) -> Basis:
         return Basis(run, True, f"On {rows}", f"score on {rows}")
     variant = honest_variant(lab)
     nested = "nested " if tuners_of(case.model.estimator) else ""
-    return Basis(lab.run(variant), False, _lead(lab, variant), nested + lab.folds.describe(case.structure))
+    method = nested + lab.settled_folds.describe(case.structure)
+    if lab.settled_folds != lab.folds:
+        share = f"{lab.policy.scaled(SETTLED, 1, relative=True):.1%}" if case.metric.is_relative else SETTLED
+        method += f" of {lab.folds.repeats}, since twice the standard error of what the rest could add is under {share}"
+    return Basis(lab.run(variant), False, _lead(lab, variant), method)
 
 
 def _lead(lab: Lab, variant: Variant) -> str:

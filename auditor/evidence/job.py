@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 
 from auditor.errors import RefitError, one_line
 from auditor.evidence.fitting.candidates import Candidates, Settings
@@ -49,10 +50,10 @@ def refitting() -> Iterator[None]:
 
 
 @cache
-def _remember_signature(constructor: Any) -> None:
-    """scikit-learn inspects a constructor at every clone, which is a fifth of the time that a small forest takes."""
-    if inspect.isfunction(constructor):
-        vars(constructor)["__signature__"] = inspect.signature(constructor)
+def _remember_signature(function: Any) -> None:
+    """scikit-learn inspects a constructor at every clone, and np.unique at every fit, which is slow."""
+    with contextlib.suppress(TypeError, ValueError):  # it is built in
+        vars(function)["__signature__"] = inspect.signature(function)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +67,14 @@ class Job:
     outcome: Outcome
     structure: Structure
     seed: int
+    are_settings_proven: bool  # they have been fitted before, so need no checking
     pool_values: Array | None = None
     candidates: list[Settings] | None = None
 
     def __call__(self, split: Split) -> Result:
-        with refitting():
-            for kind in self._kinds:
-                _remember_signature(kind.__init__)
+        with refitting(), config_context(skip_parameter_validation=self.are_settings_proven):
+            for function in self._inspected:
+                _remember_signature(function)
             prepared = self._prepared(split)
             whole = self._whole if prepared.features is self.taken else self._as_taken(prepared.features)
             learned, scored = prepared.sources[prepared.split.train], prepared.sources[prepared.split.test]
@@ -93,8 +95,8 @@ class Job:
             return result
 
     @cached_property
-    def _kinds(self) -> set[Any]:
-        return {type(part) for part in parts(self.recipe)}
+    def _inspected(self) -> set[Any]:
+        return {np.unique, *(type(part).__init__ for part in parts(self.recipe))}
 
     @cached_property
     def _whole(self) -> Any:

@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import CannotRefitError, RefitError
+from auditor.evidence.cluster import Cluster
 from auditor.evidence.folds import Folds, audit_folds
 from auditor.evidence.job import Job, Result, refitting
 from auditor.evidence.predictions import predict
 from auditor.evidence.recipe import RecipeMaker
+from auditor.evidence.repeats import may_stop_early, repeats_needed
 from auditor.evidence.run import Fold, Run
 from auditor.evidence.tuners import candidates_of
-from auditor.evidence.variant import Variant
-from auditor.evidence.workers import Workers
-from auditor.inputs.anatomy import chain
+from auditor.evidence.variant import RECIPE, Variant
+from auditor.evidence.workers import Workers, is_safe_to_fork
+from auditor.inputs.anatomy import chain, is_search, parts
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
 from auditor.inputs.design import Split
@@ -35,21 +37,21 @@ Value = TypeVar("Value")
 
 
 class Lab:
-    def __init__(self, case: Case, policy: Policy, progress: Progress | None = None) -> None:
+    def __init__(
+        self, case: Case, policy: Policy, progress: Progress | None = None, workers: Workers | Cluster | None = None
+    ) -> None:
         self.case, self.policy = case, policy
         self.folds = audit_folds(case)
         self.memory: dict[Any, Any] = {}
         self._progress = progress or (lambda *_: None)
-        self._workers = Workers(case.options.jobs)
+        self._workers = workers or workers_for(case)
         self._splits: dict[tuple[Folds, frozenset[Tie]], list[list[Split]]] = {}
         self._results: dict[tuple[Variant, bytes], Result] = {}
         self._failures: dict[tuple[Variant, Folds], RefitError] = {}
 
     def on(self, case: Case, label: str | None = None) -> "Lab":
         """Return a Lab for a changed case that shares this one's workers."""
-        other = Lab(case, self.policy, lambda own, done, total: self._progress(label or own, done, total))
-        other._workers = self._workers
-        return other
+        return Lab(case, self.policy, lambda own, done, total: self._progress(label or own, done, total), self._workers)
 
     def for_claim(self, claim: Claim) -> "Lab":
         """Return a Lab for another claim about the same model, which shares every refit."""
@@ -60,6 +62,23 @@ class Lab:
 
     def close(self) -> None:
         self._workers.close()
+
+    @cached_property
+    def settled_folds(self) -> Folds:
+        """The audit's folds, less any repeats that could not move a heavy search's estimate."""
+        if not may_stop_early(self.case):
+            return self.folds
+        try:
+            return self.folds.with_repeats(
+                repeats_needed(
+                    lambda repeats: self.run(RECIPE, self.folds.with_repeats(repeats)),
+                    self.folds.repeats,
+                    self.case,
+                    self.policy,
+                )
+            )
+        except RefitError:  # another variant may still fit
+            return self.folds
 
     @cached_property
     def saved_predictions(self) -> Predictions:
@@ -98,7 +117,7 @@ class Lab:
 
     def run(self, variant: Variant, folds: Folds | None = None) -> Run:
         """Fit the variant on each fold's training rows and predict its test rows."""
-        folds = folds or self.folds
+        folds = folds or self.settled_folds
         self._refuse_without_a_recipe()
         if (variant, folds) in self._failures:
             raise self._failures[variant, folds]
@@ -161,6 +180,7 @@ class Lab:
             outcome=case.outcome,
             structure=case.structure.without(variant.ignores),
             seed=seed,
+            are_settings_proven=case.model.is_fitted and not any(map(is_search, parts(model))),
             pool_values=case.numbers(variant.reselection.pool) if variant.reselection else None,
             candidates=maker.fresh(candidates_of(model)) if variant.tuning == "each" else None,
         )
@@ -174,6 +194,14 @@ class Lab:
         if len(complete) == 1:
             return complete[0]
         return max(complete, key=lambda folds: metric.sign * self._as_run([folds]).score(metric))
+
+
+def workers_for(*cases: Case) -> Workers | Cluster:
+    options = cases[0].options
+    if options.scheduler is not None:
+        return Cluster(options.scheduler)
+    rivals = [case.rival for case in cases if isinstance(case.rival, Case)]
+    return Workers(options.jobs, may_fork=is_safe_to_fork(case.model.estimator for case in (*cases, *rivals)))
 
 
 def _taken(case: Case) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import sqrt
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from auditor.errors import RefitError
 from auditor.evidence.estimate import measure_run
 from auditor.evidence.folds import audit_folds
 from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.repeats import is_settled
 from auditor.evidence.run import Run
 from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
@@ -19,8 +19,6 @@ from auditor.stats.types import Array
 
 _SMALLEST = 50
 _FIRST_FITS = (2, 4, 6, 8)
-# Stop once the mean is this sure to lie this near to the mean of all the fits. Both are in the policy's units.
-_SETTLED, _SETTLED_Z = 0.005, 2
 _LEAST_ROWS_TO_STOP = 2000
 
 
@@ -130,8 +128,7 @@ def _is_settled(lab: Lab, run: Run, planned: int) -> bool:
         return False
     # A few folds can agree by luck, so they are taken to differ at least as much as their test rows imply.
     implied = measure_run(lab, replace(run, repeats=[run.repeats[0][:1]]), metric, is_widened=False).error
-    error = max(float(scores.std(ddof=1)), implied) * sqrt(1 / len(scores) - 1 / planned)
-    return _SETTLED_Z * error <= lab.policy.scaled(_SETTLED, float(scores.mean()), relative=metric.is_relative)
+    return is_settled(scores, implied, planned, lab.case, lab.policy)
 
 
 def _point(lab: Lab, run: Run, scores: Array) -> CurvePoint:

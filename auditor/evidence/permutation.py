@@ -31,11 +31,15 @@ class PermutationTest:
     refits: bool
 
 
+def needs_refits(lab: Lab) -> bool:
+    """A model never saw its test outcomes, so they shuffle with no refit. On a large table, folds nearly do."""
+    return not (basis(lab).on_test_rows or lab.case.is_large)
+
+
 def permutation_test(lab: Lab) -> PermutationTest:
     case, source, metric = lab.case, basis(lab), SKILL[lab.case.outcome.task]
     rng = np.random.default_rng(case.options.seed)
-    if source.on_test_rows or case.is_large:
-        # A model never saw its test outcomes, so shuffling needs no refit. On a large table that is nearly so of folds.
+    if not needs_refits(lab):
         rows, first = source.run.rows, replace(source.run, repeats=source.run.repeats[:1])
 
         def on_test_rows() -> float:

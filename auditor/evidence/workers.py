@@ -1,14 +1,19 @@
 """Sharing a list of tasks between this process and workers.
 
-A worker takes a second or two to start, so this process begins at once and workers join in
-only when enough work remains. Timing decides where a task runs, never what it returns.
+A new interpreter takes a second or two to start, so this process begins at once and workers join in
+only when enough work remains. Where it is safe they are forked, which takes no time.
+Timing decides where a task runs, never what it returns.
 """
 
 import contextlib
+import multiprocessing
+import os
 import signal
+import sys
 import time
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from importlib import import_module
 from queue import SimpleQueue
@@ -19,19 +24,23 @@ from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from auditor.errors import RefitError, one_line
+from auditor.inputs.anatomy import parts
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
 
-_SECONDS_WORTH_A_START = 1.5
+_SECONDS_WORTH_A_START, _SECONDS_WORTH_A_FORK = 1.5, 0.1
 _SECONDS_A_BATCH = 0.25
+_KNOWN_TO_FORK = ("sklearn", "imblearn", "numpy", "builtins", "auditor")
 # Threads inside a fit would fight over the cores, and could change the last digits of a sum.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Workers:
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: int, *, may_fork: bool = False) -> None:
         self._count = (jobs if jobs > 0 else cpu_count()) - 1
+        self._forks = may_fork and sys.platform == "linux"
+        self._worthwhile = _SECONDS_WORTH_A_FORK * self._count**0.5 if self._forks else _SECONDS_WORTH_A_START
         self._executor: ProcessPoolExecutor | None = None
         self._submitted: list[Future[Any]] = []  # the first only shows that the workers are up
         self._seconds_alone, self._batch = 0.0, 1
@@ -60,7 +69,7 @@ class Workers:
                     seconds = time.perf_counter() - started
                     self._seconds_alone += seconds
                     self._batch = max(1, int(_SECONDS_A_BATCH / seconds))
-                    if not is_shared and self._seconds_alone + seconds * len(waiting) > _SECONDS_WORTH_A_START:
+                    if not is_shared and self._seconds_alone + seconds * len(waiting) > self._worthwhile:
                         is_shared = True
                         self._share(work, waiting, finished)
                 result = finished.get()
@@ -77,8 +86,10 @@ class Workers:
         if helpers < 1:
             return
         if self._executor is None:
-            self._executor = ProcessPoolExecutor(self._count, env=_ONE_THREAD, initializer=_prepare)
-            self._submitted = [self._executor.submit(int)]
+            how = {"context": multiprocessing.get_context("fork")} if self._forks else {"env": _ONE_THREAD}
+            self._executor = ProcessPoolExecutor(self._count, initializer=_prepare, initargs=(os.getpid(),), **how)
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of a fork beside idle threads
+                self._submitted = [self._executor.submit(int)]
         del self._submitted[1:]
         executor, ready = self._executor, self._submitted[0]
 
@@ -101,6 +112,23 @@ class Workers:
             Thread(target=feed, daemon=True).start()
 
 
+def is_safe_to_fork(models: Iterable[Any]) -> bool:
+    """Other libraries keep threads of their own, which a forked process would wait for in vain."""
+
+    def is_known(item: Any) -> bool:
+        return str(getattr(item, "__module__", "")).split(".")[0] in _KNOWN_TO_FORK
+
+    def code_in(value: Any) -> list[Any]:
+        items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else None
+        return [value] * callable(value) if items is None else [code for item in items for code in code_in(item)]
+
+    return all(
+        is_known(type(part)) and all(map(is_known, code_in(part.get_params(deep=False))))
+        for model in models
+        for part in parts(model)
+    )
+
+
 def _take(waiting: deque[Any], most: int) -> list[Any]:
     taken = []
     with contextlib.suppress(IndexError):
@@ -109,10 +137,23 @@ def _take(waiting: deque[Any], most: int) -> list[Any]:
     return taken
 
 
-def _prepare() -> None:
+def _prepare(parent: int) -> None:
     # Ctrl-C reaches every process; the parent alone answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    sys.stdout, sys.stderr = (
+        sys.__stdout__,
+        sys.__stderr__,
+    )  # a fork inherits a notebook's stand-ins, which loky cannot use
+    Thread(target=_end_with, args=(parent,), daemon=True).start()
     import_module("auditor.evidence.job")
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot dismiss its workers."""
+    while sys.platform == "win32" or os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _run_batch(work: Callable[[Any], Any], tasks: list[tuple[int, Any]]) -> list[tuple[int, Any]]:

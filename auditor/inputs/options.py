@@ -75,10 +75,14 @@ class Options(Struct, frozen=True, kw_only=True):
     ] = None
     folds: Annotated[int, Meta(ge=2), Doc("N", "Folds of the audit's cross-validation (10).", reviewer=True)] = 10
     repeats: Annotated[
-        Annotated[int, Meta(ge=1)] | None, Doc("N", "Its repeats (10; fewer on large tables).", reviewer=True)
+        Annotated[int, Meta(ge=1)] | None,
+        Doc("N", "Its repeats (10; fewer on large tables or heavy searches).", reviewer=True),
     ] = None
     seed: Annotated[Seed, Doc("N", "Seed of everything random in the audit (0).", reviewer=True)] = 0
     jobs: Annotated[int, Meta(ge=-1), Doc("N", "Processes to use (every core).", reviewer=True)] = -1
+    scheduler: Annotated[
+        str | None, Doc("ADDRESS", "Send the refits, and the data, to this Dask scheduler.", reviewer=True)
+    ] = None
     trust: Annotated[
         bool, Doc("", "Load a model file that names code outside the allow-list.", "flag", reviewer=True)
     ] = False

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -16,6 +16,7 @@ FORMATS = {"json": "json", "html": "html", "pdf": "pdf", "markdown": "md", "juni
 # One of these covers all the claims of a run.
 _SUMMARIES = ("markdown", "junit", "sarif")
 Content = AnyRecord | Sequence[AnyRecord]
+Render = Callable[[Content, str], bytes]
 
 
 def parse_formats(text: str, *, of_curve: bool = False) -> list[str]:
@@ -82,7 +83,7 @@ def refuse_unwritable(folder: Path) -> None:
         raise InputError(f"Cannot write reports to {folder}: {nearest} is not a writable folder. Choose another --out.")
 
 
-def write_files(reports: Mapping[Path, Content], *, outdated: Iterable[Path] = ()) -> None:
+def write_files(reports: Mapping[Path, Content], *, outdated: Iterable[Path] = (), render: Render = render) -> None:
     """Write every file in full before any takes its name. `outdated` files that are not replaced are set aside."""
     contents, missing_pango = {}, None
     for path, record in reports.items():

@@ -195,16 +195,19 @@ def test_two_flaws_make_two_steps_on_page_one():
     assert record.overview.points[-1].value == record.estimate.value
 
 
-def test_the_permutation_test_stops_early_either_way():
-    for signal, is_better in ((2, True), (0, False)):
+def test_outcomes_are_shuffled_only_while_the_answer_is_unclear():
+    def figures(signal):
         table, outcome = numeric(200, signal=signal, seed=1)
-        figures = (
+        return (
             audit(logistic().fit(table, outcome), table, outcome, "auc=0.5", checks=["no-skill"])
             .finding("no-skill")
             .figures
         )
-        assert (figures["permutation_p"] < 0.05) == is_better
-        assert figures["permutations"] < 15
+
+    strong, weak, none = map(figures, (2, 0.5, 0))
+    assert "permutations" not in strong
+    assert weak["permutation_p"] < 0.05 < none["permutation_p"]
+    assert max(weak["permutations"], none["permutations"]) < 15
 
 
 SCRIPT = """

@@ -213,5 +213,5 @@ def test_knowledge_in_a_claim_file(folder):
     assert status(record, "knowledge") == "note"
     assert "400 rows that this table also holds" in record.finding("knowledge").working[-1]
     record.save("report.pdf")
-    with pytest.raises(auditor.InputError, match="unknown field"):
+    with pytest.raises(auditor.InputError, match="unknown key"):
         auditor.audit("claim.toml", knowledge={"hunches": 1})

@@ -1,5 +1,6 @@
 """Several classes, quantities, weights, thresholds, several claims and calibration."""
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -157,7 +158,8 @@ def test_several_claims_share_their_refits():
         records = auditor.audit(model, X, y, claim=claims, repeats=1, jobs=1)
         counts.append(CountsFits.fits)
     assert counts[0] == counts[1]
-    assert records[1] == auditor.audit(model, X, y, claim="f1_macro=0.5", repeats=1, jobs=1)
+    alone = auditor.audit(model, X, y, claim="f1_macro=0.5", repeats=1, jobs=1)
+    assert msgspec.structs.replace(records[1], command=alone.command) == alone
 
 
 def test_calibration():

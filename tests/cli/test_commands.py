@@ -2,6 +2,7 @@ import json
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import joblib
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.linear_model import LinearRegression
 
 import auditor
 from auditor.checks.catalogue import CHECKS, HEADINGS
+from auditor.cli.progress import progress_bar
 from auditor.examples import TARGET
 
 QUICK = ("audit", "claim.toml", "--format", "json")
@@ -177,3 +179,20 @@ def test_a_fault_leaves_no_report_that_could_pass_for_this_runs(folder, cli, mon
     code, _, errors = cli(*QUICK)
     assert (code, message in errors) == (2, True)
     assert {path.name: path.read_bytes() for path in (folder / "audit").iterdir()} == {"audit.previous.json": earlier}
+
+
+def test_a_whole_process_writes_the_same_reports_as_the_api(folder):
+    """Only a new process draws its reports in a second one."""
+    assert subprocess.run([sys.executable, "-m", "auditor", "audit", "claim.toml"], check=False).returncode == 3
+    record = auditor.audit("claim.toml")
+    assert auditor.load("audit/audit.pdf") == record
+    assert record.save("api.html").read_bytes() == (folder / "audit" / "audit.html").read_bytes()
+
+
+def test_a_log_is_told_how_long_is_left(monkeypatch, capsys):
+    clock = iter([0, 0, 20, 20])
+    monkeypatch.setattr("auditor.cli.progress.time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with progress_bar() as update:
+        update("Refitting", 0, 100)
+        update("Refitting", 25, 100)
+    assert capsys.readouterr().err == "Refitting: 25 of 100, about 60 s left in this step\n"

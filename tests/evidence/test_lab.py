@@ -1,4 +1,6 @@
 import os
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,15 +12,19 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, RepeatedStratifiedKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
 from auditor.errors import RefitError
 from auditor.evidence import workers
+from auditor.evidence.repeats import is_settled
+from auditor.policy import Policy
+from auditor.stats.metrics import ROC_AUC
 
 X, y = numeric(120, markers=4)
 STEPS = [("scale", StandardScaler(copy=False)), ("select", SelectKBest(k=3)), ("last", LogisticRegression())]
@@ -58,8 +64,38 @@ def test_fold_scores_are_scikit_learns(name):
     assert record.estimate.fold_scores == approx(cross_val_score(model, X, y, cv=folds, scoring="roc_auc"), abs=1e-12)
 
 
-def test_the_record_is_the_same_at_any_number_of_jobs(monkeypatch):
+def test_a_heavy_search_stops_repeating_once_its_estimate_is_settled():
+    table, outcome = numeric(900)
+    search = GridSearchCV(GaussianNB(), {"var_smoothing": np.logspace(-9, -3, 5)}, scoring="roc_auc").fit(
+        table, outcome
+    )
+    short, full = (
+        audit(search, table, outcome, "auc=0.7", checks=["interval"], repeats=each).estimate for each in (None, 10)
+    )
+    repeats = len(short.fold_scores) // 10
+    assert repeats < 5 and len(full.fold_scores) == 100
+    assert short.fold_scores == full.fold_scores[: 10 * repeats]
+    assert short.value == approx(full.value, abs=0.005)
+    assert f"repeated {repeats} times of 10, since" in short.method
+
+
+@pytest.mark.parametrize(("spread", "expected"), [(0.001, True), (0.01, False), (np.nan, False)])
+def test_repeats_that_disagree_are_not_settled(spread, expected):
+    case = SimpleNamespace(metric=ROC_AUC)
+    assert is_settled(np.array([0.8, 0.8 + spread]), 0.001, 10, case, Policy()) == expected
+    assert not is_settled(np.array([0.8, 0.8]), 0.01, 10, case, Policy())
+
+
+def test_only_models_of_known_libraries_are_forked_for():
+    assert workers.is_safe_to_fork([MODELS["steps swapped"], logistic()])
+    assert not workers.is_safe_to_fork([logistic(), FitsOnlyEverything()])
+    assert not workers.is_safe_to_fork([logistic(FunctionTransformer(lambda rows: rows))])
+
+
+@pytest.mark.parametrize("may_fork", [True, False])
+def test_the_record_is_the_same_at_any_number_of_jobs(monkeypatch, capsys, may_fork):
     monkeypatch.setattr(workers, "_SECONDS_WORTH_A_START", 0)
+    monkeypatch.setattr("auditor.evidence.lab.is_safe_to_fork", lambda _: may_fork)
     unseeded = RandomForestClassifier(20).fit(X, y)
     assert audit(unseeded, X, y, "auc=0.95", jobs=2) == audit(unseeded, X, y, "auc=0.95", jobs=1)
 
@@ -105,11 +141,10 @@ def test_a_refit_that_raises_rules_out_a_pass():
     assert "too few rows" in record.reason
 
 
-def test_workers_share_the_tasks_and_a_killed_one_is_reported(monkeypatch):
-    import time
-
+@pytest.mark.parametrize("may_fork", [True, False])
+def test_workers_share_the_tasks_and_a_killed_one_is_reported(monkeypatch, may_fork):
     monkeypatch.setattr(workers, "_SECONDS_WORTH_A_START", 0)
-    parent, pool = os.getpid(), workers.Workers(2)
+    parent, pool = os.getpid(), workers.Workers(2, may_fork=may_fork)
 
     def work(fatal):
         if fatal and os.getpid() != parent:

@@ -6,7 +6,7 @@ from auditor.checks.draws_chart import draws_chart
 from auditor.evidence.comparison import compare, on_same_folds
 from auditor.evidence.estimate import Measurement, basis, is_textbook_case, measure, no_skill_score
 from auditor.evidence.lab import Lab
-from auditor.evidence.permutation import PermutationTest, permutation_test
+from auditor.evidence.permutation import PermutationTest, needs_refits, permutation_test
 from auditor.inputs.case import Case
 from auditor.inputs.predictions import Predictions
 from auditor.policy import Policy
@@ -23,8 +23,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     What it checks:
         It scores the best constant answer on the same rows, and warns unless the model's lead is beyond
         chance. A constant answer can have perfect recall or specificity, so those are judged by balanced accuracy.
-        It also shuffles the outcomes and runs the whole recipe again, stopping once the answer is clear. The
-        model must do better than it does on shuffled outcomes.
+        Unless the lead is twice its margin of error, it also shuffles the outcomes and runs the whole recipe again,
+        stopping once the answer is clear. The model must do better than it does on shuffled outcomes.
     Why it matters:
         When 15% of rows are positive, always answering no is 85% accurate. A score means something only
         by its distance from that.
@@ -51,10 +51,16 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         interval = _interval_of_lead(metric, measured, constant, baseline, lead)
         is_ahead, how = interval.low > 0, "on the same rows"
     working = [f"The model's lead in {metric.label} is {with_range(lead, *interval)}, {how}."]
-    shuffles = permutation_test(lab)
-    skill = SKILL[case.outcome.task].label
-    beats_chance = shuffles.chance <= 1 - policy.confidence + 1e-9
-    working.append(_describe(shuffles, skill))
+    figures = {"other_score": baseline, "difference": lead, "low": interval.low, "high": interval.high}
+    skill, chart, beats_chance = SKILL[case.outcome.task].label, None, True
+    # Shuffling takes many refits, and cannot overturn a lead that is twice its own margin of error.
+    if not (is_ahead and interval.low > lead / 2 and needs_refits(lab)):
+        shuffles = permutation_test(lab)
+        working.append(_describe(shuffles, skill))
+        figures |= {"permutation_p": shuffles.chance, "permutations": len(shuffles.shuffled.values)}
+        if not (beats_chance := shuffles.chance <= 1 - policy.confidence + 1e-9):
+            real = Point("Real outcomes", shuffles.observed, tone="honest")
+            chart = draws_chart(shuffles.shuffled, real, skill, "Scores on shuffled outcomes.")
     rival = f"giving every row the same {'value' if metric.needs == 'values' else 'risk'}"
     if metric.needs == "labels":
         rival = f"always answering “{case.outcome.class_names[int(constant[0])]}”"
@@ -63,25 +69,11 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         status="pass" if is_ahead and beats_chance else "warn",
         summary=f"The model {'beats' if is_ahead else 'is not shown to beat'} {rival}: {scores}."
         + (" But shuffled outcomes do as well too often to rule out luck." if is_ahead and not beats_chance else ""),
-        figures={
-            "other_score": baseline,
-            "difference": lead,
-            "low": interval.low,
-            "high": interval.high,
-            "permutation_p": shuffles.chance,
-            "permutations": len(shuffles.shuffled.values),
-        },
+        figures=figures,
         basis="measured",
         working=working,
         remedy="" if is_ahead and beats_chance else _remedy(metric, rival),
-        chart=None
-        if beats_chance
-        else draws_chart(
-            shuffles.shuffled,
-            Point("Real outcomes", shuffles.observed, tone="honest"),
-            skill,
-            "Scores on shuffled outcomes.",
-        ),
+        chart=chart,
     )
 
 

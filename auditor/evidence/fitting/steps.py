@@ -1,11 +1,14 @@
 """Fitting one step of a model, and passing the rows on as a pipeline would."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.feature_selection import SelectKBest, SelectPercentile
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
@@ -24,6 +27,7 @@ class Rows:
     train: Any
     labels: Array
     test: Any
+    column_scores: dict[str, Any] = field(default_factory=dict)  # by the function that gave them
 
     def for_step(self, step: Any, columns: Positions = None) -> "Rows":
         """Return the rows in the quickest form that this step takes, in a copy that it may change."""
@@ -66,6 +70,8 @@ def pass_through(step: Any, rows: Rows) -> Rows:
     if isinstance(rows.train, Sheet) and (branches := _branches(step, rows.train)):
         outputs = [pass_through(branch, rows.for_step(branch, columns)) for branch, columns in branches]
         return _side_by_side(outputs, step.sparse_threshold)
+    if type(step) in (SelectKBest, SelectPercentile) and isinstance(step.score_func, FunctionType | partial):
+        step.score_func = partial(_scored_once, step.score_func, rows.column_scores)
     rows = rows.for_step(step)
     if is_sampler(step):
         train, labels = step.fit_resample(rows.train, rows.labels)
@@ -73,6 +79,13 @@ def pass_through(step: Any, rows: Rows) -> Rows:
     if hasattr(step, "fit_transform"):
         return Rows(step.fit_transform(rows.train, rows.labels), rows.labels, step.transform(rows.test))
     return Rows(step.fit(rows.train, rows.labels).transform(rows.train), rows.labels, step.transform(rows.test))
+
+
+def _scored_once(function: Any, known: dict[str, Any], features: Any, labels: Array) -> Any:
+    """The columns' scores are the same however many of them are kept."""
+    if repr(function) not in known:
+        known[repr(function)] = function(features, labels)
+    return known[repr(function)]
 
 
 def _branches(step: Any, sheet: Sheet) -> list[tuple[Any, tuple[int, ...]]]:
