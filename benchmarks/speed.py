@@ -1,79 +1,207 @@
-"""The auditor's speed, as ratios to the scikit-learn script that a reviewer would write instead.
+"""The auditor's speed, as ratios to the script that a reviewer would run instead.
+
+    python benchmarks/speed.py [nested] [settled] [report] [breadth]
 
 Both sides are whole processes and may use every core. Run this on a quiet machine.
 """
 
-import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import loguniform
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from auditor.examples import TARGET, Example, patients
 
-PEER = f"""
+BY_HAND = """
 import sys, joblib, pandas
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
-table = pandas.read_csv("patients.csv")
-outcome = table.pop("{TARGET}")
-folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=int(sys.argv[1]), random_state=0)
-print(cross_val_score(joblib.load("model.joblib"), table, outcome, cv=folds, scoring="roc_auc", n_jobs=-1).tolist())
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, cross_val_score
+repeats, target, scoring = int(sys.argv[1]), *sys.argv[2:]
+table = pandas.read_csv("patients.csv").drop(columns="subject", errors="ignore")
+outcome = table.pop(target)
+folds = (RepeatedKFold if scoring == "r2" else RepeatedStratifiedKFold)(n_splits=10, n_repeats=repeats, random_state=0)
+print(cross_val_score(joblib.load("model.joblib"), table, outcome, cv=folds, scoring=scoring, n_jobs=-1).tolist())
 """
+IN_PYTHON = """
+import time, joblib, pandas, tomllib, auditor.api.auditing
+keys = tomllib.load(open("claim.toml", "rb"))
+keys |= {"model": joblib.load(keys["model"]), "data": pandas.read_csv(keys["data"])}
+started = time.perf_counter()
+auditor.audit(**keys)
+print(time.perf_counter() - started)
+"""
+AUDIT, ONLY_INTERVAL = ("-m", "auditor", "audit", "claim.toml"), ("--checks", "interval", "--format", "json")
+
+
+def pipeline(last, *steps):
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    prepare = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["ward"]), remainder=numbers)
+    return Pipeline([("prepare", prepare), *steps, ("last", last)])
+
+
+def grid(last, settings, scoring="roc_auc"):
+    return GridSearchCV(pipeline(last, ("select", SelectKBest(k=8))), settings, scoring=scoring)
+
+
+SIZES = {"select__k": [2, 4, 8]}
 SEARCHES = {
-    "logistic": (LogisticRegression(), {"last__C": np.logspace(-3, 2, 10).tolist()}),
-    "SVM": (SVC(), {"last__C": [0.1, 1, 10, 100], "last__gamma": [0.003, 0.03, 0.3]}),
-    "forest": (RandomForestClassifier(random_state=0), {"last__n_estimators": [20, 40, 60], "last__max_depth": [3, 6]}),
+    "Logistic, 15 settings": grid(LogisticRegression(), SIZES | {"last__C": np.logspace(-3, 1, 5).tolist()}),
+    "SVM, 12 drawn at random": RandomizedSearchCV(
+        pipeline(SVC()),
+        {"last__C": loguniform(0.1, 10), "last__gamma": loguniform(0.003, 0.3)},
+        n_iter=12,
+        random_state=0,
+    ),
+    "Two models swapped, by F1": grid(
+        SVC(),
+        [SIZES | {"last__C": [1, 10]}, SIZES | {"last": [KNeighborsClassifier()], "last__n_neighbors": [5, 25]}],
+        "f1",
+    ),
+    "Boosting, 4 sizes × 2 depths": grid(
+        GradientBoostingClassifier(random_state=0), {"last__n_estimators": [10, 20, 30, 40], "last__max_depth": [1, 2]}
+    ),
+    "Forest, 3 sizes × 2 depths": grid(
+        RandomForestClassifier(random_state=0), {"last__n_estimators": [10, 20, 40], "last__max_depth": [3, 6]}
+    ),
 }
 
 
-def pipeline(last):
-    encode = make_column_transformer((OneHotEncoder(sparse_output=False), ["ward"]), remainder=StandardScaler())
-    return Pipeline([("encode", encode), ("last", last)])
+def table_of(rows, markers=5, **columns):
+    return patients(rows, 0.3, signal=1.2, markers=markers, seed=7).assign(**columns)
 
 
-def timed(folder, *arguments):
+@contextmanager
+def saved(model, table, target=TARGET, claim="auc=0.60", **keys):
+    model.fit(table.drop(columns=[target, "subject"], errors="ignore"), table[target])
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Example("", model, table, claim, {"target": target, **keys}).write(Path())
+        yield
+
+
+def timed(*arguments):
+    """Return the seconds, the standard output, and the largest process's megabytes."""
     started = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1, 3):
-        sys.exit(done.stderr)
-    return time.perf_counter() - started, done.stdout
+    with tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, stderr=errors)
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        errors.seek(0)
+        told = errors.read().decode()
+    if os.waitstatus_to_exitcode(status) not in (0, 1, 3) or "Traceback" in told:
+        sys.exit(told)
+    return seconds, printed, usage.ru_maxrss / 1024
 
 
-def compare(name, model, rows, repeats, *options):
-    table = patients(rows, 0.3, signal=1.2, markers=5, seed=7)
-    with tempfile.TemporaryDirectory() as folder:
-        Example("", model.fit(table.drop(columns=TARGET), table[TARGET]), table, "auc=0.70").write(Path(folder))
-        ours, _ = timed(folder, "-m", "auditor", "audit", "claim.toml", "--repeats", str(repeats), *options)
-        theirs, printed = timed(folder, "-c", PEER, str(repeats))
-        scores = json.loads(Path(folder, "audit", "audit.json").read_text())["estimate"]["fold_scores"]
-    difference = np.abs(np.subtract(scores, json.loads(printed))).max()
-    print(
-        f"| {name} | {rows:,} | {ours:.1f} s | {theirs:.1f} s | {theirs / ours:.1f}× | {difference:.0e} |", flush=True
-    )
+def estimate():
+    return json.loads(Path("audit/audit.json").read_text(encoding="utf-8"))["estimate"]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3, help="of the nested cross-validation")
-    repeats = parser.parse_args().repeats
-    print("| Job | Rows | auditor | scikit-learn | Speed-up | Fold scores differ by |\n|---|--:|--:|--:|--:|--:|")
-    for rows in (400, 40_000):
-        compare("Full audit with PDF, against plain cross-validation", pipeline(LogisticRegression()), rows, 10)
-    for name, (last, grid) in SEARCHES.items():
-        search = GridSearchCV(pipeline(last), grid, scoring="roc_auc")
-        compare(f"Nested search, {name}", search, 400, repeats, "--checks", "interval", "--format", "json")
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def nested(repeats=3):
+    row("Search", "auditor", "By hand", "Speed-up", "Fold scores differ by")
+    for name, search in SEARCHES.items():
+        with saved(search, table_of(400)):
+            ours, *_ = timed(*AUDIT, *ONLY_INTERVAL, "--repeats", repeats)
+            theirs, printed, _ = timed("-c", BY_HAND, repeats, TARGET, "roc_auc")
+            gap = np.abs(np.subtract(estimate()["fold_scores"], json.loads(printed))).max()
+        row(name, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}×", f"{gap:.0e}")
+
+
+def settled():
+    row("Search", "Repeats run", "auditor", "10 × 10 by hand", "Speed-up", "Estimates differ by")
+    for name, search in SEARCHES.items():
+        with saved(search, table_of(400)):
+            ours, *_ = timed(*AUDIT, *ONLY_INTERVAL)
+            theirs, printed, _ = timed("-c", BY_HAND, 10, TARGET, "roc_auc")
+            repeats, gap = len(estimate()["fold_scores"]) // 10, abs(estimate()["value"] - np.mean(json.loads(printed)))
+        row(name, repeats, f"{ours:.1f} s", f"{theirs:.0f} s", f"{theirs / ours:.1f}×", f"{gap:.4f}")
+
+
+def report(runs=9):
+    commands = {
+        "import sklearn, pandas, matplotlib": ("-c", "import sklearn, pandas, matplotlib"),
+        "The same with pyplot and linear_model": ("-c", "import sklearn.linear_model, pandas, matplotlib.pyplot"),
+        "audit, to HTML": (*AUDIT, "--format", "html"),
+        "audit, to JSON, HTML and PDF": AUDIT,
+        "render, to HTML and PDF": ("-m", "auditor", "render", "audit/audit.json"),
+        "verify a PDF": ("-m", "auditor", "verify", "audit/audit.pdf"),
+        "diff": ("-m", "auditor", "diff", "audit/audit.json", "audit/audit.pdf"),
+        "plan": ("-m", "auditor", "plan", "--prevalence", 0.15, "--predictors", 6, "--auc", 0.8),
+        "scan a notebook of 100 cells": ("-m", "auditor", "scan", "notebook.ipynb"),
+        "--help": ("-m", "auditor", "--help"),
+    }
+    with saved(pipeline(LogisticRegression()), table_of(400)):
+        sources = [
+            "import pandas\ntable = pandas.read_csv('a.csv')",
+            *(f"table['c{n}'] = table.age * {n}" for n in range(99)),
+        ]
+        cells = [{"cell_type": "code", "source": source} for source in sources]
+        Path("notebook.ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
+        # In turn, so that a slow spell falls on all alike.
+        rounds = np.array([[timed(*command)[::2] for command in commands.values()] for _ in range(runs)])
+    seconds = np.median(rounds[..., 0], axis=0)
+    row("Command", "Time", "Over the first row", "Largest process")
+    for name, own, megabytes in zip(commands, seconds, rounds[..., 1].max(axis=0), strict=True):
+        row(name, f"{own:.2f} s", f"{own / seconds[0]:.2f}×", f"{megabytes:.0f} MB")
+
+
+def breadth():
+    rng, logistic = np.random.default_rng(0), pipeline(LogisticRegression())
+    cases = {
+        "400 rows": (logistic, table_of(400), {}),
+        "4,000 rows": (logistic, table_of(4000), {}),
+        "40,000 rows": (logistic, table_of(40_000), {}),
+        "400,000 rows": (logistic, table_of(400_000), {}),
+        "400 rows, 200 columns": (logistic, table_of(400, 195), {}),
+        "400 rows, 20,000 columns": (logistic, table_of(400, 19_995), {}),
+        "4,000 rows, 300 text levels": (
+            logistic,
+            table_of(4000, ward=rng.integers(300, size=4000).astype(str) + "W"),
+            {},
+        ),
+        "4,000 rows in 800 groups": (logistic, table_of(4000, subject=np.arange(4000) // 5), {"group": "subject"}),
+        "Regression, 4,000 rows": (pipeline(Ridge()), table_of(4000), {"target": "age", "claim": "r2=0.01"}),
+        "Boosting, 400 rows": (pipeline(HistGradientBoostingClassifier()), table_of(400), {}),
+        "Forest, 400 rows": (pipeline(RandomForestClassifier()), table_of(400), {}),
+    }
+    row("Case", "Command line", "Python", "Cross-validation alone, by hand", "Ratio", "Largest process")
+    for name, (model, table, keys) in cases.items():
+        with saved(model, table, **keys):
+            ours, _, megabytes = timed(*AUDIT, "--format", "json")
+            in_python = float(timed("-c", IN_PYTHON)[1])
+            repeats, target = len(estimate()["fold_scores"]) // 10, keys.get("target", TARGET)
+            theirs, *_ = timed("-c", BY_HAND, repeats, target, "roc_auc" if target == TARGET else "r2")
+        row(
+            name,
+            f"{ours:.1f} s",
+            f"{in_python:.1f} s",
+            f"{theirs:.1f} s",
+            f"{ours / theirs:.1f}×",
+            f"{megabytes:,.0f} MB",
+        )
 
 
 if __name__ == "__main__":
-    main()
+    for part in (nested, settled, report, breadth):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

@@ -62,9 +62,9 @@ def _target(options: Options, model: Model) -> str:
     """The outcome is the one column that the model does not take, and that holds what it predicts."""
     frame = read_table(options.data, None, "data", encoding=options.encoding).frame
     taken = model.column_names or options.columns or model.listed_columns
-    suited = []
-    for name in frame.columns:
-        if is_unnamed(name) or any(each == name or each.startswith(f"{name}_") for each in taken):
+    indicators, suited = set(taken) - set(frame.columns), []
+    for name in frame.columns.difference(list(taken), sort=False):
+        if is_unnamed(name) or any(each.startswith(f"{name}_") for each in indicators):
             continue
         try:
             read_outcome(frame[name].dropna(), model.task or "binary", model.classes, options.positive, ACCURACY)

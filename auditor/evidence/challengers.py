@@ -11,6 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from auditor.evidence.job import thinned
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
 from auditor.record import Table
@@ -19,6 +20,8 @@ from auditor.stats.metrics import ACCURACY
 from auditor.wording import number, rounded
 
 _LEAST_IN_LEAF, _LEAST_IN_FOREST_LEAF = 10, 15
+# A tree of four leaves learns nothing more from further rows, though it must sort them all.
+ROWS_FOR_A_SMALL_TREE = 20_000
 
 
 def _weighting(case: Case) -> dict[str, Any]:
@@ -87,7 +90,8 @@ def readable_tree(lab: Lab, numbers: pd.DataFrame) -> Table:
     case, outcome = lab.case, lab.case.outcome
     rows = case.train
     values, truth = filled(numbers.to_numpy()[rows]), outcome.truth[rows]
-    nodes = lab.fit_challenger(_tree(case, numbers, 2)[-1], values, outcome.labels[rows]).tree_
+    some = thinned(np.arange(len(rows)), ROWS_FOR_A_SMALL_TREE, case.options.seed)
+    nodes = lab.fit_challenger(_tree(case, numbers, 2)[-1], values[some], outcome.labels[rows][some]).tree_
     lines = []
 
     def descend(node: int, conditions: list[str], members: Any) -> None:

@@ -19,7 +19,7 @@ from auditor.inputs.model import Model
 
 _MOST_LEVELS = 20
 # A difference's interval hardly narrows with further repeats, and these fits come on top of the audit's own.
-_REPEATS = 2
+_REPEATS, _MOST_CELLS_TO_REPEAT = 2, 1_000_000
 
 
 def model_columns(lab: Lab) -> list[str]:
@@ -65,8 +65,14 @@ def run_beside(lab: Lab, other: Lab, variant: Variant, repeats: int | None = Non
     return other.run(replace(variant, dropped_rows=honest_variant(lab).dropped_rows), folds)
 
 
-def run_challenger(lab: Lab, estimator: Any, numbers: pd.DataFrame, *, chooses_again: bool = False) -> Run:
+def run_challenger(
+    lab: Lab, estimator: Any, numbers: pd.DataFrame, *, chooses_again: bool = False, most_rows: int | None = None
+) -> Run:
     """With `chooses_again`, columns that the author picked by the outcome are picked again for the challenger too."""
     again = honest_variant(lab).reselection if chooses_again and lab.case.model.can_refit else None
-    variant = Variant(reselection=again if again and set(again.chosen) <= set(numbers.columns) else None)
-    return run_beside(lab, lab_for(lab, estimator, numbers), variant, _REPEATS)
+    variant = Variant(
+        reselection=again if again and set(again.chosen) <= set(numbers.columns) else None, most_training_rows=most_rows
+    )
+    return run_beside(
+        lab, lab_for(lab, estimator, numbers), variant, _REPEATS if numbers.size <= _MOST_CELLS_TO_REPEAT else 1
+    )

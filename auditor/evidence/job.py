@@ -56,6 +56,14 @@ def _remember_signature(function: Any) -> None:
         vars(function)["__signature__"] = inspect.signature(function)
 
 
+def thinned(rows: Array, most: int | None, seed: int) -> Array:
+    return (
+        rows
+        if most is None or len(rows) <= most
+        else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     recipe: Any
@@ -112,6 +120,7 @@ class Job:
 
     def _prepared(self, split: Split) -> Resampled:
         taken, variant = self.taken, self.variant
+        split = Split(thinned(split.train, variant.most_training_rows, self.seed), split.test)
         if variant.reselection is not None and self.pool_values is not None:
             taken = variant.reselection.features(taken, self.pool_values, self.outcome.truth, split.train)
         if variant.resampler is not None:

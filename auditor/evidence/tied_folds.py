@@ -1,5 +1,7 @@
 """Folds for rows that are tied together by a group or by time."""
 
+from functools import lru_cache
+
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
@@ -7,8 +9,8 @@ from auditor.inputs.design import Split
 from auditor.inputs.structure import Structure
 from auditor.stats.types import Array
 
-# With more groups than this chance balances the classes, and stratifying them takes minutes.
-_MOST_STRATIFIED_GROUPS = 1000
+# Stratifying groups is slow. With more than this, in all or in every class, chance balances the classes.
+_MOST_STRATIFIED_GROUPS, _MOST_IN_A_CLASS = 1000, 200
 _GROUP_PARTS = 3
 
 
@@ -38,13 +40,34 @@ def _grouped(groups: Array, strata: Array | None, count: int, seed: int | None) 
     distinct, codes = np.unique(groups, return_inverse=True)
     count = min(count, len(distinct))
     if seed is None:
-        pairs = GroupKFold(count).split(codes, groups=codes)
-    elif strata is not None and len(distinct) <= _MOST_STRATIFIED_GROUPS:
-        pairs = StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(codes, strata, codes)
+        return [Split(*pair) for pair in GroupKFold(count).split(codes, groups=codes)]
+    if (
+        strata is not None
+        and len(distinct) <= _MOST_STRATIFIED_GROUPS
+        and _fewest_groups(codes, strata) <= _MOST_IN_A_CLASS
+    ):
+        fold_of_row = _stratified(np.array([codes, strata], dtype=np.int32).tobytes(), count, seed)
     else:
         fold_of_row = (np.random.default_rng(seed).permutation(len(distinct)) % count)[codes]
-        pairs = ((np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count))
-    return [Split(train, test) for train, test in pairs if len(test)]
+    return [
+        Split(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+        for fold in np.unique(fold_of_row)
+    ]
+
+
+def _fewest_groups(codes: Array, strata: Array) -> int:
+    return min(len(np.unique(codes[strata == each])) for each in np.unique(strata))
+
+
+@lru_cache(maxsize=16)  # drawing these takes longer than fitting them, and every rival wants the same ones
+def _stratified(codes_and_strata: bytes, count: int, seed: int) -> Array:
+    codes, strata = np.frombuffer(codes_and_strata, dtype=np.int32).reshape(2, -1)
+    fold_of_row = np.empty(len(codes), dtype=np.int32)
+    for fold, (_, test) in enumerate(
+        StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(codes, strata, codes)
+    ):
+        fold_of_row[test] = fold
+    return fold_of_row
 
 
 def _forward(times: Array, count: int, start: float) -> list[Split]:

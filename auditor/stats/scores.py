@@ -53,8 +53,11 @@ def _weight_by_threshold(truth: Array, scores: Array, weights: Array) -> tuple[A
     order = np.argsort(-scores, kind="stable")
     ranked = scores[order]
     starts = np.flatnonzero(np.concatenate(([True], ranked[1:] != ranked[:-1])))
-    weights, truth = weights[..., order], truth[order]
-    return np.add.reduceat(weights * truth, starts, axis=-1), np.add.reduceat(weights * ~truth, starts, axis=-1)
+    weights = weights.take(order, axis=-1)
+    events = weights * truth[order]
+    if len(starts) == len(ranked):
+        return events, weights - events
+    return np.add.reduceat(events, starts, axis=-1), np.add.reduceat(weights - events, starts, axis=-1)
 
 
 def roc_auc(truth: Array, scores: Array, weights: Array) -> Array:

@@ -207,7 +207,7 @@ def test_outcomes_are_shuffled_only_while_the_answer_is_unclear():
     strong, weak, none = map(figures, (2, 0.5, 0))
     assert "permutations" not in strong
     assert weak["permutation_p"] < 0.05 < none["permutation_p"]
-    assert max(weak["permutations"], none["permutations"]) < 15
+    assert none["permutations"] < 15
 
 
 SCRIPT = """

@@ -1,6 +1,6 @@
 from auditor.checks.rivals.contest import as_point, lead, leads_chart
 from auditor.evidence.capacity import excess_capacity
-from auditor.evidence.challengers import CHALLENGERS, readable_tree
+from auditor.evidence.challengers import CHALLENGERS, ROWS_FOR_A_SMALL_TREE, readable_tree
 from auditor.evidence.comparison import compare
 from auditor.evidence.design_matrix import as_numbers, model_columns, run_challenger
 from auditor.evidence.estimate import basis
@@ -28,7 +28,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     How to fix it:
         Prefer the simplest model that is not clearly worse.
     What it cannot see:
-        The challengers get the model's columns, not its feature engineering.
+        The challengers get the model's columns, not its feature engineering. The tree of depth 2 learns from at most
+        20,000 rows.
     References:
         Christodoulou and others (2019); van der Ploeg, Austin and Steyerberg (2014).
     """
@@ -38,8 +39,14 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
             status="skipped", summary="The model has no columns of numbers or categories to give a challenger."
         )
     numbers, asked, own = as_numbers(case, names), case.options.challengers, basis(lab).run
+    most_rows = {"tree2": ROWS_FOR_A_SMALL_TREE}
     results = {
-        key: compare(lab, own, run_challenger(lab, build(case, numbers), numbers, chooses_again=True), case.metric)
+        key: compare(
+            lab,
+            own,
+            run_challenger(lab, build(case, numbers), numbers, chooses_again=True, most_rows=most_rows.get(key)),
+            case.metric,
+        )
         for key, (_, build) in CHALLENGERS.items()
         if key in ("linear", "tree2") or key in asked or "all" in asked
     }
