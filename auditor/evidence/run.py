@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
 from auditor.errors import RefitError
 from auditor.inputs.predictions import Predictions
@@ -36,7 +37,7 @@ class Run:
         return self._pooled[0].rows
 
     def supports(self, metric: Metric) -> bool:
-        return self.repeats[0][0].predictions.has(metric.needs)
+        return all(fold.predictions.has(metric.needs) for folds in self.repeats for fold in folds)
 
     def changed(self, change: Callable[[Fold], Fold]) -> "Run":
         return replace(self, repeats=[list(map(change, folds)) for folds in self.repeats])
@@ -90,9 +91,12 @@ class Run:
 
 
 def _joined(folds: list[Fold]) -> Fold:
+    """A search may choose another kind of model in each fold, and not all give probabilities."""
     rows, parts = np.concatenate([fold.rows for fold in folds]), [fold.predictions for fold in folds]
-    labels, scores = (np.concatenate([each.of_kind(kind) for each in parts]) for kind in ("labels", "scores"))
-    probabilities = (
-        np.concatenate([each.of_kind("probabilities") for each in parts]) if parts[0].has("probabilities") else None
-    )
-    return Fold(rows, Predictions(labels, scores, probabilities)).at(np.argsort(rows, kind="stable"))
+    risks = [each.probabilities for each in parts if each.probabilities is not None]
+    scores = [each.scores for each in parts]
+    if len({each.probabilities is not None and np.array_equal(each.scores, each.probabilities) for each in parts}) > 1:
+        scores = [(rankdata(each, axis=0) - 0.5) / len(each) for each in scores]  # margins and risks share no scale
+    labels = np.concatenate([each.labels for each in parts])
+    joined = Predictions(labels, np.concatenate(scores), np.concatenate(risks) if len(risks) == len(parts) else None)
+    return Fold(rows, joined).at(np.argsort(rows, kind="stable"))

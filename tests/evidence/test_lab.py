@@ -11,7 +11,14 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, RepeatedStratifiedKFold, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+    RepeatedStratifiedKFold,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -170,3 +177,11 @@ def test_a_recipe_that_needs_many_rows_keeps_its_verdict_without_the_small_sampl
     model = make_pipeline(StandardScaler(), KNeighborsClassifier(200)).fit(table, outcome)
     record = audit(model, table, outcome, "auc=0.75", repeats=1)
     assert (record.verdict, len(record.finding("learning-curve").chart.series[0].x)) == ("pass", 3)
+
+
+def test_folds_may_choose_models_with_and_without_probabilities():
+    search = GridSearchCV(Pipeline(STEPS), {"last": [SVC(), KNeighborsClassifier(9)]}, cv=2).fit(X.copy(), y)
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=2, random_state=0)
+    by_hand = cross_validate(search, X, y, cv=folds, scoring="roc_auc", return_estimator=True)
+    assert len({type(each.best_estimator_[-1]) for each in by_hand["estimator"]}) == 2
+    assert audit(search, X, y, "auc=0.7").estimate.fold_scores == approx(by_hand["test_score"], abs=1e-12)
