@@ -6,11 +6,9 @@ Both sides are whole processes and may use every core. Run this on a quiet machi
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
@@ -45,6 +43,13 @@ keys |= {"model": joblib.load(keys["model"]), "data": pandas.read_csv(keys["data
 started = time.perf_counter()
 auditor.audit(**keys)
 print(time.perf_counter() - started)
+"""
+# A child's peak memory starts from its parent's, so the parent must be small.
+TIMER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+code = subprocess.call([sys.executable, *sys.argv[1:]])
+print(code, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 AUDIT, ONLY_INTERVAL = ("-m", "auditor", "audit", "claim.toml"), ("--checks", "interval", "--format", "json")
 
@@ -96,17 +101,12 @@ def saved(model, table, target=TARGET, claim="auc=0.60", **keys):
 
 def timed(*arguments):
     """Return the seconds, the standard output, and the largest process's megabytes."""
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, stderr=errors)
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        errors.seek(0)
-        told = errors.read().decode()
-    if os.waitstatus_to_exitcode(status) not in (0, 1, 3) or "Traceback" in told:
-        sys.exit(told)
-    return seconds, printed, usage.ru_maxrss / 1024
+    done = subprocess.run([sys.executable, "-c", TIMER, *map(str, arguments)], capture_output=True, text=True)
+    *printed, figures = done.stdout.splitlines()
+    code, seconds, kilobytes = map(float, figures.split())
+    if code not in (0, 1, 3) or "Traceback" in done.stderr:
+        sys.exit(done.stderr)
+    return seconds, "\n".join(printed), kilobytes / 1024
 
 
 def estimate():

@@ -51,7 +51,10 @@ class Lab:
 
     def on(self, case: Case, label: str | None = None) -> "Lab":
         """Return a Lab for a changed case that shares this one's workers."""
-        return Lab(case, self.policy, lambda own, done, total: self._progress(label or own, done, total), self._workers)
+        lab = Lab(case, self.policy, lambda own, done, total: self._progress(label or own, done, total), self._workers)
+        if case.table is self.case.table and case.columns.taken == self.case.columns.taken:
+            lab._taken = self._taken  # on a wide table it takes longer to make than to fit
+        return lab
 
     def for_claim(self, claim: Claim) -> "Lab":
         """Return a Lab for another claim about the same model, which shares every refit."""

@@ -208,7 +208,8 @@ def test_one_fit_of_an_ensemble_serves_every_size(kind):
                     lambda name: hasattr(theirs, name), ("predict", "predict_proba", "decision_function")
                 ):
                     found, expected = getattr(ours.model, method)(ours.test), getattr(theirs, method)(X.iloc[TEST])
-                    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12, strict=True, err_msg=repr(model))
+                    assert np.shape(found) == np.shape(expected), model
+                    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12, err_msg=repr(model))
 
 
 class Counted(KNeighborsClassifier):
