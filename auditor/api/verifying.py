@@ -1,13 +1,9 @@
 """Confirming that a record belongs to some files, and passed."""
 
-import math
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
-
-import msgspec
 
 from auditor import verdict
 from auditor.errors import InputError
@@ -19,9 +15,6 @@ from auditor.wording import listed
 
 # The score rests on these, so a record cannot be confirmed without them.
 _ESSENTIAL = ("model", "predictions", "data", "test")
-# A record may come from anyone, so it cannot make a re-run run code, write a file or use the network.
-_NEVER_REPLAYED = ("trust", "module", "disagreements", "scheduler", "gate")
-_MAY_DIFFER = ("inputs", "command", "versions")
 
 
 @dataclass(frozen=True)
@@ -97,22 +90,9 @@ def _verdict_steps(record: Record) -> Iterator[Step]:
 
 
 def _rerun_step(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> Step:
-    from auditor.api.auditing import audit
+    from auditor.api.rerunning import rerun  # it imports scikit-learn
 
-    options = {name: value for name, value in _options_of(record.command).items() if name not in _NEVER_REPLAYED}
-    for role in ROLES:
-        if role in options and role not in paths and role != "policy":
-            raise InputError(f"A re-run needs the {role} file. Give it with {flag(role)}.")
-    moved = {str(paths[role]): options[role] for role in ROLES if role in options and role in paths}
-    files = {role: paths.get(role, record.policy) for role in ROLES if role in options}
-    records = audit(**(options | files | own))
-    again = next((each for each in records if each.claim.metric == record.claim.metric), records[0])
-    old, new = (msgspec.json.decode(msgspec.json.encode(each)) for each in (record, again))
-    for fields in (old, new):
-        fields["findings"] = {finding["check"]: finding for finding in fields["findings"]}
-    differing = [
-        place for key in new if key not in _MAY_DIFFER for place in _differences(old[key], new[key], key, moved)
-    ]
+    again, differing = rerun(record, paths, own)
     if not differing:
         return Step("ok", "A re-run gives the same record.")
     others = [f"{name} {version}" for name, version in record.versions.items() if again.versions.get(name) != version]
@@ -121,34 +101,3 @@ def _rerun_step(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> S
         "failed",
         f"A re-run gives {again.verdict.upper()}, and the record differs in {listed(differing, most=4)}. {cause}",
     )
-
-
-def _options_of(command: str) -> dict[str, Any]:
-    names, options = {flag(name): name for name in DOCS}, dict[str, Any]()
-    try:
-        words = iter(shlex.split(command)[2:])
-        for name in (names[word] for word in words):
-            value = True if DOCS[name].kind == "flag" else next(words)
-            options[name] = [*options.get(name, []), value] if DOCS[name].kind == "many" else value
-    except (ValueError, KeyError, StopIteration):
-        raise InputError(
-            "The record's command cannot be read, so it cannot be run again. Audit the files anew."
-        ) from None
-    return options
-
-
-def _differences(old: Any, new: Any, place: str, moved: dict[str, str]) -> Iterator[str]:
-    """Files may have moved, and another processor may round differently."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            yield from _differences(old.get(key), new.get(key), f"{place}.{key}", moved)
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        yield from [place] * any(any(_differences(*pair, place, moved)) for pair in zip(old, new, strict=True))
-    elif isinstance(old, float) and isinstance(new, float):
-        yield from [place] * (not math.isclose(old, new, rel_tol=1e-6, abs_tol=1e-9))
-    elif isinstance(old, str) and isinstance(new, str) and old != new:
-        for now, then in moved.items():
-            new = new.replace(now, then).replace(Path(now).name, Path(then).name) if now != then else new
-        yield from [place] * (old != new)
-    elif old != new:
-        yield place
