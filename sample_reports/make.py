@@ -1,7 +1,6 @@
 """Remake every sample report, and the README's picture: python sample_reports/make.py [audits] [curve]"""
 
 import contextlib
-import os
 import subprocess
 import sys
 import tempfile
@@ -48,7 +47,6 @@ def curve() -> None:
 
 
 if __name__ == "__main__":
-    os.environ["SOURCE_DATE_EPOCH"] = "0"  # embedded fonts are otherwise stamped with the time
     for part in (audits, curve):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -7,6 +7,10 @@ from auditor.inputs.anatomy import chain
 _SHALLOW, _FEW_LEAVES = 3, 8
 
 
+def is_linear(model: Any) -> bool:
+    return type(chain(model)[-1]).__module__.startswith("sklearn.linear_model")
+
+
 def excess_capacity(model: Any) -> str | None:
     """Return what makes the model's last step so flexible, in words, or None if nothing does."""
     last = chain(model)[-1]

@@ -14,6 +14,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -140,6 +142,14 @@ def test_challengers():
     assert sum(int(row[1]) for row in found.table.rows) == 250
     moons = make_moons(500, noise=0.15, random_state=0)
     assert finding("challengers", SVC().fit(*moons), *moons, claim="accuracy=0.9").status == "pass"
+
+
+def test_a_linear_challenger_is_not_simpler_than_a_linear_model():
+    found = finding("challengers", repeats=2)
+    assert found.figures["linear_low"] <= 0 <= found.figures["linear_high"]
+    assert (found.status, found.summary) == ("pass", "No challenger is clearly better, and no simpler one is as good.")
+    curved = make_pipeline(StandardScaler(), PolynomialFeatures(), LogisticRegression(C=0.1)).fit(X, y)
+    assert "linear" in finding("challengers", curved, repeats=2).summary
 
 
 @pytest.mark.parametrize("claim", ["f1_macro=0.5", "f1=0.5", "r2=0.5"])

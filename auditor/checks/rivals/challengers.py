@@ -1,5 +1,5 @@
 from auditor.checks.rivals.contest import as_point, lead, leads_chart
-from auditor.evidence.capacity import excess_capacity
+from auditor.evidence.capacity import excess_capacity, is_linear
 from auditor.evidence.challengers import CHALLENGERS, ROWS_FOR_A_SMALL_TREE, readable_tree
 from auditor.evidence.comparison import compare
 from auditor.evidence.design_matrix import as_numbers, model_columns, run_challenger
@@ -52,7 +52,10 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     }
     titles = {key: CHALLENGERS[key][0] for key in results}
     better = [titles[key].lower() for key, result in results.items() if result.is_worse]
-    level = [titles[key].lower() for key, result in results.items() if not result.is_clear]
+    tied = [key for key, result in results.items() if not result.is_clear]
+    # Only a small tree is simpler than a linear model of the columns as they are.
+    is_plain = is_linear(case.model.estimator) and predictors(lab).count <= numbers.shape[1]
+    level = [titles[key].lower() for key in tied if key.startswith("tree") or not is_plain]
     sentences = [f"Clearly better than the model: {listed(better)}."] if better else []
     sentences += [f"Something simpler is as good, as far as these rows can tell: {listed(level)}."] if level else []
     events = round(case.outcome.rarer_count() * case.training_rows / case.rows)
@@ -60,9 +63,14 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         held = counted(events, "row" if case.outcome.task == "regression" else "event")
         sentences.append(f"The model is built on {kind}, which is more capacity than its {held} can support.")
     nearest = min(results.values(), key=lambda each: each.difference)
+    all_clear = (
+        "No challenger is clearly better, and no simpler one is as good."
+        if tied
+        else f"The model beats every challenger; the nearest trails by {lead(nearest)}."
+    )
     return Finding(
         status="note" if sentences else "pass",
-        summary=" ".join(sentences) or f"The model beats every challenger; the nearest trails by {lead(nearest)}.",
+        summary=" ".join(sentences) or all_clear,
         figures={f"{key}_{name}": value for key, result in results.items() for name, value in result.figures().items()},
         basis="measured",
         table=readable_tree(lab, numbers),
