@@ -4,7 +4,6 @@ import platform
 import shlex
 import sys
 from collections.abc import Mapping
-from importlib.metadata import version
 from numbers import Number
 from typing import Any
 
@@ -14,9 +13,8 @@ from auditor.inputs.case import Case
 from auditor.inputs.files import is_path
 from auditor.inputs.options import Doc, flag
 from auditor.record import Subject
-from auditor.version import VERSION
+from auditor.version import VERSION, library_versions
 
-_LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")
 _MODEL_LIBRARIES = ("xgboost", "lightgbm", "catboost", "imblearn")
 _WHERE_IT_RAN = ("jobs", "scheduler")  # these cannot change a record
 
@@ -41,7 +39,7 @@ def versions_for(*cases: Case) -> dict[str, str]:
     return {
         "auditor": VERSION,
         "python": platform.python_version(),
-        **{name: version(name) for name in _LIBRARIES},
+        **library_versions(),
         **{name: sys.modules[name].__version__ for name in _MODEL_LIBRARIES if name in used},
     }
 

@@ -4,17 +4,20 @@ import contextlib
 import gc
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from auditor.cli.output import notify
 
-Update = Callable[[str, int, int], None]
+if TYPE_CHECKING:
+    from auditor.evidence.lab import Progress as Update
+
 _SECONDS_BETWEEN_LOG_LINES = 15
 
 
 @contextlib.contextmanager
-def progress_bar(*, will_fit: bool = True) -> Iterator[Update]:
+def progress_bar(*, will_fit: bool = True) -> "Iterator[Update]":
     with _bar() if sys.stderr.isatty() else contextlib.nullcontext(_log_lines()) as update:
         if will_fit:
             _load_libraries()
@@ -31,7 +34,7 @@ def _load_libraries() -> None:
 
 
 @contextlib.contextmanager
-def _bar() -> Iterator[Update]:
+def _bar() -> "Iterator[Update]":
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
@@ -49,7 +52,7 @@ def _bar() -> Iterator[Update]:
         )
 
 
-def _log_lines() -> Update:
+def _log_lines() -> "Update":
     started = last_logged = time.monotonic()
 
     def update(label: str, done: int, total: int) -> None:

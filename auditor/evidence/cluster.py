@@ -6,7 +6,6 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
@@ -16,11 +15,10 @@ from threadpoolctl import ThreadpoolController
 from auditor.errors import InputError, RefitError, one_line
 from auditor.evidence.job import Job, Result
 from auditor.inputs.design import Split
-from auditor.version import VERSION
+from auditor.version import VERSION, library_versions
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 10, 60
 _TRIES = 3
-_LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")
 
 
 class Cluster:
@@ -91,7 +89,7 @@ def _thread_pools() -> Any:
 
 @cache
 def _versions() -> dict[str, str]:
-    return {"auditor": VERSION} | {name: version(name) for name in _LIBRARIES}
+    return {"auditor": VERSION} | library_versions()
 
 
 def _refuse_other_versions(wanted: dict[str, str]) -> None:
