@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     r"""|'(?:\\.|[^\\'\n])*+'?|"(?:\\.|[^\\"\n])*+"?)|(?P<comment>\#[^\n]*)|\\\n|[^'"\#\\\n()\[\]{}]+|.""",
     re.DOTALL,
 )
-_TIMED = re.compile(r"([ \t]*+)%(?:time|timeit|prun)[ \t]+(?:-\w+[ \t]*\d*[ \t]+)*")
+_TIMED = re.compile(r"([ \t]*+(?:[\w, .()\[\]]++=[ \t]*)?)%(?:time|timeit|prun|memit)[ \t]+(?:-\w+[ \t]*\d*[ \t]+)*")
 _NOT_PYTHON = re.compile(
     r"([ \t]*+)(?:[%!?]|[\w, ]++=[ \t]*[%!]|[\w.]++\?+[ \t]*$|(?:pip3?|conda|cd|ls|mkdir|cat)[ \t]++[-\w./~'\"])"
     r"(?:\\\n|.)*",
@@ -33,8 +33,18 @@ _OLD_PRINT = re.compile(r"(?:^|[:;])[ \t]*+print\b(?![ \t]*+(?:[(=.,;)\]]|$))([^
 _OLD_EXCEPT = re.compile(r"^([ \t]*+except (?:[\w.]++|\([^)]*+\))) *, *(\w+ *:)")
 _OLD_RAISE = re.compile(r"^([ \t]*+raise [\w.]++) *,")
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
-_MAGICS_AROUND_PYTHON = {"time", "timeit", "capture", "prun"}
-_INCLUDE = re.compile(r"^[ \t]*+%run\b", re.MULTILINE)
+_MAGICS_AROUND_PYTHON = {"time", "timeit", "capture", "prun", "memit"}
+# These change no variable and no table. Any other magic may, so it is reported as unread.
+_INERT = (
+    "aimport autoreload autosave bash cat cd clear colors conda config cp env history html HTML javascript js latex "
+    "load_ext ls lsmagic mamba markdown matplotlib mkdir mv pdb pinfo pip pprint precision pwd pylab reload_ext rm "
+    "set_env sh svg tensorboard tensorflow_version uv watermark who whos xmode"
+)
+INERT_MAGICS = frozenset(_INERT.split())
+_MAGIC = re.compile(r"[ \t]*+(?:[\w, ]++=[ \t]*)?%{1,2}(\w+)")
+_RUNS_A_PROGRAM = re.compile(
+    r"^[ \t!]*+(?:python3?|ipython|jupyter|Rscript|papermill)[ \t]++(?!-m pip|-+[vV])", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -73,11 +83,12 @@ def read_script(path: Path) -> Script:
 def _read_module(text: str, path: Path) -> tuple[list[Block], list[str]]:
     _refuse_too_much_code(len(text), path)
     try:
-        return [Block(_parse(text), None)], []
+        tree, foreign = _parse(text)
     except SyntaxError as error:
         raise InputError(
             f"The source file {path} cannot be parsed as Python: {_cause(error)}. Correct it, or give the right file."
         ) from None
+    return [Block(tree, None)], _unread_parts("The script", foreign)
 
 
 def _read_notebook(text: str, path: Path) -> tuple[list[Block], list[str]]:
@@ -95,14 +106,28 @@ def _read_notebook(text: str, path: Path) -> tuple[list[Block], list[str]]:
     for number, code in cells.items():
         magic = _CELL_MAGIC.match(code)
         if magic and magic[1] not in _MAGICS_AROUND_PYTHON:
+            unread += _unread_parts(f"Cell {number}", [code.lstrip()])
             continue
-        if _INCLUDE.search(code):
-            unread.append(f"Cell {number} runs another file, which was not read.")
         try:
-            blocks.append(Block(_parse(textwrap.dedent(code)), number))
+            tree, foreign = _parse(textwrap.dedent(code))
         except SyntaxError as error:
             unread.append(f"Cell {number} cannot be parsed as Python: {_cause(error)}.")
+            continue
+        blocks.append(Block(tree, number))
+        unread += _unread_parts(f"Cell {number}", foreign)
     return blocks, unread
+
+
+def _unread_parts(subject: str, foreign: list[str]) -> list[str]:
+    """Return a sentence for each magic or shell command that could have changed the data or the model."""
+    sentences = []
+    for text in foreign:
+        magic = _MAGIC.match(text)
+        if _RUNS_A_PROGRAM.search(text) or (magic and magic[1] == "run"):
+            sentences.append(f"{subject} runs another file, which was not read.")
+        elif magic and magic[1] not in INERT_MAGICS | _MAGICS_AROUND_PYTHON:
+            sentences.append(f"{subject} uses the magic %{magic[1]}, whose effect is not known.")
+    return list(dict.fromkeys(sentences))
 
 
 def _language(notebook: Any) -> str:
@@ -130,21 +155,23 @@ def _cause(error: SyntaxError) -> str:
     return one_line(SyntaxError(error.msg)) + (f" (line {error.lineno})" if error.lineno else "")
 
 
-def _parse(code: str) -> ast.Module:
+def _parse(code: str) -> tuple[ast.Module, list[str]]:
+    """Return the syntax tree, and the lines that were left out of it because they are not Python."""
+    foreign: list[str] = []
     try:
         with warnings.catch_warnings(action="ignore"):
             try:
-                return ast.parse(code)
+                return ast.parse(code), foreign
             except SyntaxError:
-                return ast.parse("".join(_plain_statements(code.expandtabs())))
+                return ast.parse("".join(_plain_statements(code.expandtabs(), foreign))), foreign
     except (RecursionError, MemoryError):
         raise SyntaxError("it is nested too deeply") from None
     except ValueError as error:
         raise SyntaxError(one_line(error)) from None
 
 
-def _plain_statements(code: str) -> Iterator[str]:
-    """Yield each statement as Python 3, on the lines where it stood."""
+def _plain_statements(code: str, left_out: list[str]) -> Iterator[str]:
+    """Yield each statement as Python 3, on the lines where it stood. Other lines are added to `left_out`."""
     position = 0
     while position < len(code):
         if timed := _TIMED.match(code, position):
@@ -152,6 +179,7 @@ def _plain_statements(code: str) -> Iterator[str]:
             position = timed.end()
         elif foreign := _NOT_PYTHON.match(code, position):
             yield foreign[1] + "pass" + "\n" * foreign[0].count("\n")
+            left_out.append(foreign[0])
             position = foreign.end()
         statement, masked, position = _next_statement(code, position)
         for old in reversed(list(_OLD_PRINT.finditer(masked))):

@@ -1,6 +1,10 @@
 import pytest
 from script.spellings import FLAWED, HONEST, TWINS, facts_of
 
+# Without replacement nothing is copied, but the scored rows have another balance.
+DRAWS = ("resample", "sampled by group", "applied by group", "drawn positions", "drawn by a generator")
+THINNED = {"random undersampling", *(f"resampling: {name}" for name in DRAWS)}
+
 
 @pytest.mark.parametrize("name", TWINS)
 def test_a_flaw_is_named_on_its_line(name, tmp_path):
@@ -15,7 +19,8 @@ def test_a_flaw_is_named_on_its_line(name, tmp_path):
 @pytest.mark.parametrize("name", [*TWINS, *HONEST])
 def test_an_honest_script_is_understood_and_raises_nothing(name, tmp_path):
     facts = facts_of(HONEST.get(name) or TWINS[name].honest, tmp_path)
-    assert facts.leaks == ()
+    assert [leak for leak in facts.leaks if leak.way != "thinning"] == []
+    assert bool(facts.leaks) == (name in THINNED)
     assert facts.is_understood
 
 

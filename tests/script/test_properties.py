@@ -21,7 +21,7 @@ SCRIPTS = [
 def gist(facts):
     leaks = sorted((leak.check, leak.uses_outcome, leak.summary) for leak in facts.leaks)
     splits = [(split.test_size, split.seed, split.stratified) for split in facts.splits]
-    return leaks, splits, facts.scores_a_holdout, facts.cross_validates, facts.unread
+    return leaks, splits, facts.scores_a_holdout, facts.cross_validates, len(facts.unread)
 
 
 def renamed(code, rng):

@@ -91,7 +91,7 @@ def test_what_is_not_python_is_refused(name, content, cause, tmp_path):
     [
         ("", (0.25, None, False, True)),
         (", test_size=SHARE, random_state=SEED + 1, stratify=y", (0.2, 8, True, True)),
-        (", train_size=0.7, stratify=None, shuffle=False", (0.3, None, False, False)),
+        (", train_size=0.7, stratify=None, shuffle=False", (None, None, False, False)),
         (", **OPTIONS", (0.1, 3, False, True)),
         (", test_size=args.share, random_state=args.seed", (None, None, False, True)),
         (", **load_options()", (None, None, False, True)),
@@ -127,5 +127,5 @@ def test_the_protocol_is_named(body, protocol, tmp_path):
 def test_imported_code_that_sees_both_sides_is_reported_as_unread(tmp_path):
     before = facts_of(expand("from mine import tidy\nX = tidy(X)\n@split\n@test"), tmp_path)
     after = facts_of(expand("from mine import tidy\n@split\nXa, Xb = tidy(Xa), tidy(Xb)\n@test"), tmp_path)
-    assert before.unread == ("tidy, at line 8, is given the scored rows but is defined in another file.",)
+    assert before.unread == ("tidy, at line 8, is given the scored rows, and what it does with them is not known.",)
     assert (before.leaks, after.is_understood) == ((), True)

@@ -1,14 +1,15 @@
 """Putting a breach into words, with its remedy."""
 
-from auditor.evidence.script.facts import Leak, LeakKind
+from auditor.evidence.script.facts import Leak, LeakKind, Way
 from auditor.evidence.script.judging import Breach
-from auditor.evidence.script.values import EARLY_STOP
+from auditor.evidence.script.values import BEST_SPLIT, EARLY_STOP, MISFITS
+from auditor.evidence.script.vocabulary import RANDOM_THINNING
 from auditor.wording import capital
 
 _SCORE = "\nscores = cross_val_score(model, X, y, cv=folds)"
 _SELECT = (
     "Choose the columns inside a pipeline, so that each fit sees its training rows only.",
-    "model = make_pipeline(SelectKBest(k=20), classifier)" + _SCORE,
+    "model = make_pipeline(SelectKBest(k=columns_to_keep), classifier)" + _SCORE,
 )
 _TRANSFORM = (
     "Fit the step on the training rows only and apply it unchanged to the scored rows. A pipeline does both.",
@@ -34,10 +35,23 @@ _STOP = (
 )
 
 
+_THIN = (
+    "Split first, and thin the training rows only, so that the scored rows keep the balance that is met in use.",
+    "model = imblearn.pipeline.make_pipeline(RandomUnderSampler(), classifier)" + _SCORE,
+)
+_KEEP = ("Score every row. Rows may be dropped for their outcome from the training rows only.", "")
+_AVERAGE = (
+    "Report the mean over the splits, not the best of them.",
+    "scores = cross_val_score(model, X, y, cv=RepeatedKFold(n_splits=10, n_repeats=10))",
+)
+_WAYS: dict[str, Way] = {RANDOM_THINNING: "thinning", MISFITS: "dropping misfits", BEST_SPLIT: "best split"}
+
+
 def describe(breach: Breach) -> Leak:
     check, summary, (remedy, snippet) = _wording(breach)
     locations = tuple(dict.fromkeys([breach.lesson.location, breach.scored_at]))
-    return Leak(check, summary, locations, remedy, snippet, breach.uses_outcome)
+    what = breach.lesson.what
+    return Leak(check, summary, locations, remedy, snippet, breach.uses_outcome, what, _WAYS.get(what, "fit"))
 
 
 def _wording(breach: Breach) -> tuple[LeakKind, str, tuple[str, str]]:
@@ -46,6 +60,12 @@ def _wording(breach: Breach) -> tuple[LeakKind, str, tuple[str, str]]:
     subject = capital(what) if " " in what else what
     if what == EARLY_STOP:
         return "tuning", "Early stopping watches the same rows that are then scored.", _STOP
+    if what == BEST_SPLIT:
+        return "tuning", "The best of several splits is kept, so the reported score includes its luck.", _AVERAGE
+    if what == MISFITS:
+        return "resampling", "Rows are kept or dropped by how well they are predicted, and the rest are scored.", _KEEP
+    if what == RANDOM_THINNING:
+        return "resampling", "One class is thinned before the rows are scored, which changes their balance.", _THIN
     if kind == "tuning" and what:
         return "tuning", f"{subject} chooses its settings on the same rows that give the reported score.", _NEST
     if kind == "tuning":

@@ -3,8 +3,10 @@
 import re
 
 from auditor.evidence.script import vocabulary as words
+from auditor.evidence.script.facts import UNSTATED, Construction
 from auditor.evidence.script.journal import Call, Evaluation, Journal
 from auditor.evidence.script.rows import Cut, Rows, narrowed, overlap, united
+from auditor.evidence.script.splitting import chosen_seed
 from auditor.evidence.script.values import (
     EARLY_STOP,
     Fit,
@@ -16,19 +18,25 @@ from auditor.evidence.script.values import (
     leaves,
     lessons_in,
     of_kind,
+    texts_in,
 )
 
 _MOST_STEPS = 100
 
 
-def construct(call: Call) -> Value:
+def construct(call: Call, *, is_foreign: bool = False) -> Value:
+    _note_construction(call)
     if words.SPLITTER.fullmatch(call.name):
         return _folds(call, Value("object", name=call.name))
     given = tuple(leaf for leaf in leaves(call.arguments) if leaf.kind == "object")
     steps = tuple(dict.fromkeys(step for each in given for step in (each, *each.steps)))[:_MOST_STEPS]
     lessons = of_kind(lessons_in(*call.arguments), "tuning", "selection")
     learns_nothing = any(call.setting(name) in values for name, values in words.IDLE_SETTINGS.items())
-    model = Value("object", name="" if learns_nothing else call.name, steps=steps, lessons=lessons)
+    model = Value(
+        "object", name="" if learns_nothing else call.name, steps=steps, lessons=lessons, is_foreign=is_foreign
+    )
+    if is_foreign and (table := blend(*call.arguments)).rows:
+        model.lessons |= {Lesson("unseen", call.name, table.rows, call.location)}
     model.members = {name: value for name, value in call.keywords.items() if words.EARLY_STOPPING.fullmatch(name)}
     if call.name in words.FORMULA_MODELS and len(call.positional) > 1:
         _fit(model, call, call.positional[1], call.positional[0])
@@ -41,13 +49,22 @@ def construct(call: Call) -> Value:
     return model
 
 
+def _note_construction(call: Call) -> None:
+    def stated(value: Value) -> object:
+        return value.constant if value.is_known else UNSTATED
+
+    keywords = tuple((name, stated(value)) for name, value in call.keywords.items())
+    call.journal.constructions[Construction(call.name, tuple(map(stated, call.positional)), keywords)] = None
+    call.journal.changes_settings |= bool(words.SEARCH.fullmatch(call.name))
+
+
 def _folds(call: Call, splitter: Value) -> Value:
     """Return the splitter, ready to give one typical pair of training and test positions."""
     test = Cut(call.journal.tick(), True, is_random=True)
     call.journal.folds.add(test)
     positions = call.journal.new_source()
     pair = [positions.but(rows=narrowed(positions.rows, [cut])) for cut in (test.other_side(), test)]
-    return splitter.but(element=Value(items=pair), is_folds=True)
+    return splitter.but(element=Value(items=pair), is_folds=True, lessons=splitter.lessons | chosen_seed(call))
 
 
 def call_method(model: Value, call: Call) -> Value:
@@ -56,6 +73,7 @@ def call_method(model: Value, call: Call) -> Value:
         return model.but(kind="plain") if model.is_folds else _folds(call, Value())
     if name in ("set_params", "set_output", "add"):
         model.lessons |= of_kind(lessons_in(*call.arguments), "tuning")
+        call.journal.changes_settings |= name == "set_params"
         return model
     if features is None or name in words.IMPORTANCES:
         return attribute(model, name, call.journal)
@@ -75,22 +93,26 @@ def call_method(model: Value, call: Call) -> Value:
         return call.journal.score(predict(model, features, call.journal), call.location)
     if name == "shap_values":
         return attribute(model, "feature_importances_", call.journal)
-    return blend(*call.arguments)
+    given = blend(*call.arguments)
+    if model.is_foreign and given.rows:
+        return given.taught([Lesson("unseen", f"{model.name}.{name}", given.rows, call.location)])
+    return given
 
 
 def _has_step(model: Value, pattern: re.Pattern[str]) -> bool:
     return any(pattern.fullmatch(step.name) for step in (model, *model.steps))
 
 
-def _training(call: Call, features: Value, outcome: Value | None) -> Fit:
+def _training(model: Value, call: Call, features: Value, outcome: Value | None) -> Fit:
     table = call.journal.as_table(features)
     origins = blend(outcome).origins if outcome else frozenset()
-    return Fit(table.rows, table.all_lessons(without=origins), origins, call.location, order=call.journal.tick())
+    lessons, classes = table.all_lessons(without=origins), frozenset(step.name for step in (model, *model.steps))
+    return Fit(table.rows, lessons, origins, call.location, order=call.journal.tick(), classes=classes)
 
 
 def _fit(model: Value, call: Call, features: Value, outcome: Value | None) -> None:
     journal = call.journal
-    fit = _training(call, features, outcome)
+    fit = _training(model, call, features, outcome)
     watched = call.given(None, "validation_data", "eval_set", "evals", "valid_sets")
     watched_rows = _watched_rows(watched, fit.rows) if watched else frozenset()
     if words.SEARCH.fullmatch(model.name):
@@ -156,13 +178,26 @@ def _learned_by(model: Value) -> Lessons:
             lessons.add(Lesson("preprocessing", step.name, fit.rows, fit.location, True))
         elif words.LABEL_FREE_TRANSFORM.fullmatch(step.name):
             lessons.add(Lesson("preprocessing", step.name, fit.rows, fit.location))
+        elif not _is_known_to_learn_nothing(step, is_inside=step is not model):
+            lessons.add(Lesson("unseen", step.name or "An object", fit.rows, fit.location))
     return frozenset(lessons)
+
+
+def _is_known_to_learn_nothing(step: Value, *, is_inside: bool) -> bool:
+    """Say whether the step's transform carries nothing of its training rows that has not been accounted for."""
+    if step.is_foreign:
+        return False
+    # A model inside a selector or an imputer is covered by its holder. A class of the script's own has been followed.
+    return is_inside or not step.name or "transform" in step.members or bool(words.STATELESS.fullmatch(step.name))
 
 
 def _resample(model: Value, call: Call, features: Value, outcome: Value | None) -> Value:
     table = call.journal.as_table(features)
     names = [step.name for step in (model, *model.steps) if words.RESAMPLER.fullmatch(step.name)]
+    # Of several samplers, one that makes rows up matters more than one that thins them.
+    names.sort(key=lambda name: name == words.RANDOM_THINNING)
     copies = [Lesson("resampling", name, table.rows, call.location, True) for name in names[:1]]
+    copies = copies or [Lesson("unseen", model.name or "A sampler", table.rows, call.location)]
     return Value(items=[table.taught(copies), blend(outcome or Value())])
 
 
@@ -177,13 +212,17 @@ def predict(model: Value, features: Value, journal: Journal) -> Value:
 def cross_validate(call: Call) -> Value:
     """The estimator is cloned for each fold, so only its settings come along, not what it was fitted on."""
     model = call.argument(0, "estimator") or Value()
-    fit = _training(call, call.argument(1, "X") or Value(), call.given(2, "y"))
-    trial = Trial(fit.rows, fit.lessons | model.lessons, fit, is_cross_validated=True)
+    fit = _training(model, call, call.argument(1, "X") or Value(), call.given(2, "y"))
+    seeds = of_kind(lessons_in(call.argument(None, "cv") or Value()), "tuning")
+    trial = Trial(fit.rows, fit.lessons | model.lessons | seeds, fit, is_cross_validated=True)
     trial = trial._replace(is_nested=_has_step(model, words.SEARCH))
     predictions = Value("data", rows=fit.rows, trials=frozenset({trial}))
     if call.name == "cross_val_predict":
         return predictions
-    return call.journal.score(predictions, call.location, candidates=2 if call.name == "validation_curve" else 1)
+    metric = " ".join(sorted(texts_in(call.argument(None, "scoring") or Value())))
+    return call.journal.score(
+        predictions, call.location, metric, candidates=2 if call.name == "validation_curve" else 1
+    )
 
 
 def attribute(model: Value, name: str, journal: Journal) -> Value:
@@ -212,4 +251,6 @@ def attribute(model: Value, name: str, journal: Journal) -> Value:
         return winner.but(fit=fit, lessons=model.lessons | chosen)
     if name in ("named_steps", "steps", "fit", "estimator_", "get_booster", "booster_"):
         return model
+    if model.is_foreign:
+        return Value("summary", lessons=_learned_by(model))
     return Value(lessons=model.lessons if name == "get_params" else frozenset())

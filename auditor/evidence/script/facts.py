@@ -6,6 +6,10 @@ from typing import Literal
 from auditor.record import Location
 
 LeakKind = Literal["selection", "preprocessing", "resampling", "tuning"]
+# How the scored rows had their effect: they were fitted on; one class was thinned; rows were dropped for being
+# predicted badly; or the best of several splits was kept.
+Way = Literal["fit", "thinning", "dropping misfits", "best split"]
+UNSTATED = object()
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,17 @@ class Leak:
     remedy: str
     snippet: str
     uses_outcome: bool
+    step: str = ""  # the class or function that learned, where the script names one
+    way: Way = "fit"
+
+
+@dataclass(frozen=True)
+class Construction:
+    """A call of an estimator's class. An argument that is not a plain constant is `UNSTATED`."""
+
+    name: str
+    positional: tuple[object, ...]
+    keywords: tuple[tuple[str, object], ...]
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,7 @@ class StatedSplit:
     stratified: bool
     shuffled: bool
     location: Location
+    train_size: float | None = None  # where it is given in place of `test_size`
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,13 @@ class ScriptFacts:
     scores_a_holdout: bool
     cross_validates: bool
     unread: tuple[str, ...]  # one sentence for each part that could not be parsed or followed
+    metrics: frozenset[str]  # the functions and scorers behind its scores, with "" for a model's own
+    constructions: tuple[Construction, ...]
+    scored_classes: frozenset[str]  # of the estimators whose predictions are scored
+    outcomes: frozenset[str]  # the named columns that they are fitted to
+    files: frozenset[str]  # the tables that it reads or writes
+    loaders: frozenset[str]  # the functions of sklearn.datasets that it calls
+    changes_settings: bool  # it calls `set_params`, or runs a search
 
     @property
     def is_understood(self) -> bool:

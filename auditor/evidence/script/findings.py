@@ -1,11 +1,14 @@
 """What a script's facts amount to, as findings."""
 
 from auditor.evidence.script.facts import Leak, ScriptFacts
+from auditor.evidence.script.vocabulary import BALANCE_FREE_METRIC
 from auditor.record import Finding, Location, Status
 
 
 def leak_status(leak: Leak) -> Status:
-    """A step that never sees the outcome seldom moves a score much, so it only warns."""
+    """A step that never sees the outcome seldom moves a score much, and thinning moves only some. They only warn."""
+    if leak.way == "thinning":
+        return "warn"
     return "fail" if leak.uses_outcome or leak.check in ("resampling", "tuning") else "warn"
 
 
@@ -33,7 +36,8 @@ def about_file(file: str, status: Status, summary: str, remedy: str = "") -> Fin
 
 
 def script_findings(file: str, facts: ScriptFacts) -> list[Finding]:
-    findings = [leak_finding(leak) for leak in facts.leaks]
+    is_balance_free = all(map(BALANCE_FREE_METRIC.fullmatch, facts.metrics))
+    findings = [leak_finding(leak) for leak in facts.leaks if leak.way != "thinning" or not is_balance_free]
     findings += [
         about_file(file, "skipped", part, "Check that part yourself, or make it readable in this file and scan again.")
         for part in facts.unread

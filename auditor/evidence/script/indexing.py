@@ -106,9 +106,13 @@ def pick_rows(table: Value, key: Key) -> Value:
     # Positions drawn with replacement copy the rows that they pick.
     copies = frozenset() if key.value.mask else of_kind(index.lessons, "resampling")
     copies = frozenset(each if overlap(each.rows, table.rows) else each._replace(rows=table.rows) for each in copies)
+    copies |= of_kind(index.lessons, "unseen")  # code out of sight may have chosen the rows
     # A mask on stacked files usually parts them again, so nothing is assumed about which file it keeps.
     stacked = frozenset(part for part in table.rows if key.value.mask and isinstance(part.source, Stack))
-    return table.but(rows=narrowed(stacked or table.rows, cuts), lessons=table.lessons | copies, pieces=())
+    rows = narrowed(stacked or table.rows, cuts)
+    if not key.value.mask and len(index.rows) > 1 and all(any(cut.by for cut in part.cuts) for part in index.rows):
+        rows = united(narrowed(table.rows, part.cuts) for part in index.rows)  # positions gathered class by class
+    return table.but(rows=rows, lessons=table.lessons | copies, pieces=())
 
 
 def _sliced(table: Value, start: Key | None, stop: Key | None) -> Rows:
@@ -139,7 +143,7 @@ def as_selection(table: Value, *keys: Value) -> Lessons:
         of_kind(lessons, "statistic", "tuning") if any(key.contents for key in keys) else of_kind(lessons, "statistic")
     )
     deciding |= of_kind(lessons, "ranking")
-    kept = of_kind(lessons - deciding, "selection", "tuning", "preprocessing")
+    kept = of_kind(lessons - deciding, "selection", "tuning", "preprocessing", "unseen")
     return kept | {each._replace(kind="selection", what=each.what or "a comparison of scores") for each in deciding}
 
 

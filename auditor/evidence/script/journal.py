@@ -5,9 +5,20 @@ from dataclasses import dataclass, field
 from itertools import combinations, count
 from typing import Any, NamedTuple
 
-from auditor.evidence.script.facts import StatedSplit
+from auditor.evidence.script.facts import Construction, StatedSplit
 from auditor.evidence.script.rows import Cut, Part, Rows, covers, overlap, united
-from auditor.evidence.script.values import WHOLE_TABLE, Fit, Lesson, Lessons, Trial, Value, blend, lessons_in, of_kind
+from auditor.evidence.script.values import (
+    BEST_SPLIT,
+    WHOLE_TABLE,
+    Fit,
+    Lesson,
+    Lessons,
+    Trial,
+    Value,
+    blend,
+    lessons_in,
+    of_kind,
+)
 from auditor.record import Location
 
 UNSEEN_KEYWORDS = "**"
@@ -23,6 +34,7 @@ class Evaluation(NamedTuple):
     trial: Trial
     location: Location
     order: int
+    metric: str = ""
 
     @property
     def is_training_score(self) -> bool:
@@ -57,6 +69,12 @@ class Journal:
     folds: set[Cut] = field(default_factory=set)
     reported: set[Lesson] = field(default_factory=set)
     averaged: dict[frozenset[int], bool] = field(default_factory=dict)  # True where the rows differ between them
+    constructions: dict[Construction, None] = field(default_factory=dict)
+    files: set[str] = field(default_factory=set)
+    loaders: set[str] = field(default_factory=set)
+    changes_settings: bool = False
+    has_unknown_names: bool = False  # it imports * from a module that is not a familiar one
+    unread: set[tuple[str, Location]] = field(default_factory=set)  # calls that run code which cannot be seen
     _unnamed_sources: dict[Value, int] = field(default_factory=dict)
     _merged: dict[int, frozenset[int]] = field(default_factory=dict)
     turn_began: int | None = None  # when the innermost loop took its present item
@@ -105,7 +123,8 @@ class Journal:
         choices = of_kind(predictions.lessons, "tuning")
         order = self.tick()
         made = [
-            Evaluation(trial._replace(lessons=trial.lessons | choices), location, order) for trial in predictions.trials
+            Evaluation(trial._replace(lessons=trial.lessons | choices), location, order, metric)
+            for trial in predictions.trials
         ]
         self.evaluations += made
         self._scored_rows.update(each.trial.rows for each in made)
@@ -124,7 +143,8 @@ class Journal:
             return frozenset()
         rows, among = united(each.rows for each in scores), frozenset(each.order for each in scores)
         among = among.union(*(self._merged.get(order, ()) for order in among))
-        return frozenset({Lesson("tuning", "", rows, location, True, order=self.tick(), among=among)})
+        what = BEST_SPLIT if len({frozenset(_random_cuts(each.rows)) for each in scores}) > 1 else ""
+        return frozenset({Lesson("tuning", what, rows, location, True, order=self.tick(), among=among)})
 
     def average(self, lessons: Lessons) -> Lessons:
         """Merge scores into one, so that an average over repeats is not mistaken for a set of candidates."""

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from auditor.evidence.script.journal import Evaluation, Journal
-from auditor.evidence.script.rows import Parameter, Rows, covers, overlap
-from auditor.evidence.script.values import COPYING, Lesson, Lessons, Trial, of_kind
+from auditor.evidence.script.rows import Cut, Parameter, Rows, covers, overlap, shared_cuts
+from auditor.evidence.script.values import BEST_SPLIT, COPYING, MISFITS, WHOLE_TABLE, Lesson, Lessons, Trial, of_kind
+from auditor.evidence.script.vocabulary import RANDOM_THINNING
 from auditor.record import Location
 
 
@@ -27,7 +28,7 @@ class _Tests:
         }
         self.nested_choices = {lesson.location for lesson in of_kind(self._proven, "tuning")}
         self.nest_a_search = any(each.trial.is_nested for each in tests) or any(
-            lesson.among and lesson.what for lesson in of_kind(self._proven, "tuning")
+            lesson.among and lesson.what not in ("", BEST_SPLIT) for lesson in of_kind(self._proven, "tuning")
         )
 
     def keep_clear_of(self, rows: Rows, after: int = 0) -> bool:
@@ -54,16 +55,59 @@ def find_breaches(journal: Journal) -> Iterator[Breach]:
         for lesson in _lessons(evaluation.trial):
             if _has_seen(lesson, evaluation) and not tests.vindicate(lesson):
                 yield Breach(lesson, evaluation.location, _uses_outcome(lesson, evaluation.trial))
+        if evaluation.is_held_out:
+            yield from _rows_chosen_by_outcome(evaluation)
+
+
+def _rows_chosen_by_outcome(evaluation: Evaluation) -> Iterator[Breach]:
+    rows = evaluation.trial.rows
+    for cut in shared_cuts(rows):
+        if cut.drops_misfits and cut.location:
+            yield Breach(Lesson("resampling", MISFITS, rows, cut.location, True), evaluation.location, True)
+    if (mask := _thinned_class(evaluation.trial)) and mask.location:
+        yield Breach(Lesson("resampling", RANDOM_THINNING, rows, mask.location, True), evaluation.location, True)
+
+
+def _thinned_class(trial: Trial) -> Cut | None:
+    """Return the mask of a class from which only some rows were drawn before any were set aside for scoring."""
+    training_cuts = {cut for part in trial.fit.rows for cut in part.cuts}
+    for part in sorted(trial.rows, key=repr):
+        for place, cut in enumerate(part.cuts):
+            draws = (later for later in part.cuts[place:] if later.is_random and not later.side)
+            if cut.by & trial.fit.outcome and any(draw.other_side() not in training_cuts for draw in draws):
+                return cut
+    return None
+
+
+def find_outcome_filters(journal: Journal) -> set[Location]:
+    """Return the masks on the outcome that scored rows went through, other than those reported as leaks."""
+    found = set()
+    for evaluation in _final_evaluations(journal.evaluations):
+        trial = evaluation.trial
+        outcome = {name for name in trial.fit.outcome if not name.startswith(WHOLE_TABLE)}
+        masks = {cut for part in trial.rows for cut in part.cuts if cut.reads & outcome and not cut.drops_misfits}
+        # Parting the classes and stacking them again is how a split is stratified by hand.
+        is_stratifying = len(masks) > 1 and all(cut.by for cut in masks)
+        is_reported = _thinned_class(trial) or of_kind(trial.lessons, "resampling")
+        if evaluation.is_held_out and not is_stratifying and not is_reported:
+            found |= {cut.location for cut in masks if cut.location}
+    return found
 
 
 def find_blind_spots(journal: Journal) -> set[Lesson]:
-    """Return the calls into other files that were given training and scored rows together."""
+    """Return the calls into unknown code that were given training and scored rows together."""
     return {
         lesson
         for each in journal.evaluations
-        for lesson in of_kind(each.trial.lessons, "unseen")
-        if each.is_held_out and overlap(lesson.rows, each.trial.rows) and overlap(lesson.rows, each.trial.fit.rows)
+        for lesson in of_kind(each.trial.lessons | each.trial.fit.lessons, "unseen")
+        if each.is_held_out and _saw_both_sides(lesson, each.trial)
     }
+
+
+def _saw_both_sides(lesson: Lesson, trial: Trial) -> bool:
+    # Rows that are aggregated become a new source, all of which was made from what the call returned.
+    is_upstream = {part.source for part in lesson.rows}.isdisjoint(part.source for part in trial.rows | trial.fit.rows)
+    return is_upstream or (overlap(lesson.rows, trial.rows) and overlap(lesson.rows, trial.fit.rows))
 
 
 def _reported_winners(journal: Journal) -> Iterator[tuple[Lesson, Lesson]]:
@@ -111,6 +155,8 @@ def _has_seen(lesson: Lesson, evaluation: Evaluation) -> bool:
         return False
     if evaluation.is_training_score:
         return lesson.kind == "tuning"
+    if lesson.what == RANDOM_THINNING:
+        return lesson in trial.lessons  # it copies nothing, so it matters only if the scored rows were thinned
     if lesson.kind == "resampling":
         # Copies do harm only on both sides. A bootstrap of either side alone does none.
         is_drawn = lesson.what == COPYING

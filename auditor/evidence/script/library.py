@@ -1,10 +1,13 @@
 """Sending each call into a library to the rule that describes it."""
 
+import builtins
+
 from auditor.evidence.script import containers, estimators, reductions, splitting, tables
 from auditor.evidence.script import vocabulary as words
 from auditor.evidence.script.indexing import about_columns
 from auditor.evidence.script.journal import Call
 from auditor.evidence.script.values import Lesson, Value, blend, of_kind, texts_in
+from auditor.inputs.script import INERT_MAGICS
 
 _REDUCTIONS = words.STATISTICS | words.TOTALS | words.PLACES_OF_EXTREMES
 _ESTIMATOR_METHODS = words.FITS | words.RESAMPLINGS | {"fit_transform"}
@@ -13,6 +16,8 @@ _ESTIMATOR_METHODS = words.FITS | words.RESAMPLINGS | {"fit_transform"}
 def call_function(dotted: str, call: Call) -> Value:
     name, journal = call.name, call.journal
     first, given = call.argument(0) or Value(), blend(*call.arguments)
+    is_foreign = _is_foreign(dotted, call)
+    _note_files_and_unread_code(dotted, call)
     if name in words.REPORTS:
         journal.report(*call.arguments, Value(lessons=call.conditions if name in ("dump", "save") else frozenset()))
         return given if name == "log" else Value()
@@ -38,15 +43,37 @@ def call_function(dotted: str, call: Call) -> Value:
     if name in words.SORTS:
         return reductions.sort(first, call)
     if name in words.FACTORIES or (name[:1].isupper() and name not in words.TABLE_CLASSES):
-        return estimators.construct(call)
+        return estimators.construct(call, is_foreign=is_foreign)
     if name == "choice" and call.argument(1, "size"):
         return splitting.sample(journal.new_source(), call)
-    module = dotted.rpartition(".")[0].partition(".")[0]
-    if module and module not in words.FAMILIAR_MODULES and given.rows:
+    if is_foreign and given.rows:
         relates = given.origins if len(given.origins) > 1 else frozenset[str]()
         given.lessons |= {Lesson("unseen", name, given.rows, call.location, relates=relates)}
     is_loader = name.startswith(("read_", "load", "fetch_"))
     return given if (given.rows or given.lessons) and not is_loader else journal.new_source()
+
+
+def _is_foreign(dotted: str, call: Call) -> bool:
+    """Say whether the name comes from a module whose behaviour the reader does not know."""
+    module = dotted.rpartition(".")[0].partition(".")[0]
+    if "." not in dotted:
+        return call.journal.has_unknown_names and not hasattr(builtins, dotted)
+    return module not in words.FAMILIAR_MODULES
+
+
+def _note_files_and_unread_code(dotted: str, call: Call) -> None:
+    path = call.argument(0, "filepath_or_buffer", "path_or_buf", "path", "io")
+    if path and (call.name.startswith("read_") or call.name in words.WRITERS | {"loadtxt", "genfromtxt"}):
+        call.journal.files |= texts_in(path)
+    if call.name.startswith("load_") and dotted.startswith("sklearn."):
+        call.journal.loaders.add(call.name)
+    if dotted.removeprefix("runpy.") in words.RUNS_TEXT and not _runs_an_inert_magic(call):
+        call.journal.unread.add((call.name, call.location))
+
+
+def _runs_an_inert_magic(call: Call) -> bool:
+    """A notebook that was exported as a script spells each magic as a call."""
+    return call.name.endswith("_magic") and call.setting("magic_name", place=0) in INERT_MAGICS
 
 
 def _scoring(given: Value, call: Call) -> Value | None:
@@ -76,8 +103,9 @@ def _given_a_model(model: Value, call: Call) -> Value | None:
 
 def call_method(receiver: Value, call: Call) -> Value:
     name = call.name
+    _note_files_and_unread_code(name if name.endswith("_magic") else "", call)
     if name in _ESTIMATOR_METHODS and receiver.kind != "object":
-        receiver.become(Value("object", lessons=of_kind(receiver.lessons, "tuning")))
+        receiver.become(Value("object", lessons=of_kind(receiver.lessons, "tuning"), is_foreign=True))
     if name in words.REPORTS:
         call.journal.report(*call.arguments, receiver)
         return Value()

@@ -42,7 +42,14 @@ def operate(operation: ast.AST, left: Value, right: Value, journal: Journal, loc
     truth = right if left.trials else left
     result.is_compared |= bool(result.trials and truth.rows and not truth.trials)
     if left.mask and right.mask:
-        result.mask = Cut(journal.tick(), True, by=left.mask.by | right.mask.by)
+        result.mask = Cut(
+            journal.tick(),
+            True,
+            by=left.mask.by | right.mask.by,
+            reads=left.mask.reads | right.mask.reads,
+            drops_misfits=left.mask.drops_misfits or right.mask.drops_misfits,
+            location=location,
+        )
     elif left.origins != right.origins and overlap(left.rows, right.rows) and not result.trials:
         if isinstance(operation, ast.MatMult):
             return reductions.association([result], Call("an inner product", [], {}, location, journal))
@@ -59,8 +66,15 @@ def compare(operation: ast.cmpop, left: Value, right: Value, journal: Journal, l
         # Setting one score against another chooses nothing until the answer decides something.
         result.lessons |= {each._replace(kind="ranking") for each in journal.choice(result.lessons, location)}
     if result.kind == "data":
-        result.mask = Cut(journal.tick(), True, by=left.origins if isinstance(operation, ast.Eq) else frozenset())
+        by = left.origins if isinstance(operation, ast.Eq) else frozenset[str]()
+        result.mask = mask_on(result, journal, location)._replace(by=by)
     return result
+
+
+def mask_on(values: Value, journal: Journal, location: Location) -> Cut:
+    """Return the cut that a test of these values makes."""
+    reads = frozenset() if values.is_structural else values.origins
+    return Cut(journal.tick(), True, reads=reads, drops_misfits=values.is_compared, location=location)
 
 
 def negate(operation: ast.unaryop, value: Value) -> Value:

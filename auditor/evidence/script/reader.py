@@ -8,8 +8,10 @@ from functools import partial
 from auditor.evidence.script.advice import describe
 from auditor.evidence.script.facts import Leak, ScriptFacts, StatedSplit
 from auditor.evidence.script.journal import Journal, OutOfStepsError
-from auditor.evidence.script.judging import find_blind_spots, find_breaches
+from auditor.evidence.script.judging import find_blind_spots, find_breaches, find_outcome_filters
 from auditor.evidence.script.statements import Interpreter
+from auditor.evidence.script.values import COPYING, UNNAMED, WHOLE_TABLE
+from auditor.evidence.script.vocabulary import RANDOM_THINNING
 from auditor.inputs.script import Script
 from auditor.record import Location
 
@@ -42,13 +44,10 @@ def read_facts(script: Script) -> ScriptFacts:
         unread.append("The script takes too many steps to follow to its end.")
     journal = interpreter.journal
     leaks = _leaks(journal)
-    unread += sorted(
-        {
-            f"{each.what}, at {place(each.location)}, is given the scored rows but is defined in another file."
-            for each in find_blind_spots(journal)
-        }
-    )
-    trials = [each.trial for each in journal.evaluations if each.is_held_out]
+    unread += _not_followed(journal)
+    held_out = [each for each in journal.evaluations if each.is_held_out]
+    trials = [each.trial for each in held_out]
+    fits = [each.trial.fit for each in (*held_out, *journal.search_scores.values())]
     reports_a_search = any(each.order in journal.search_scores for each in journal.reported if each.kind == "score")
     return ScriptFacts(
         leaks=leaks,
@@ -56,7 +55,27 @@ def read_facts(script: Script) -> ScriptFacts:
         scores_a_holdout=any(not journal.is_folded(trial) for trial in trials),
         cross_validates=reports_a_search or any(journal.is_folded(trial) for trial in trials),
         unread=tuple(unread),
+        metrics=frozenset(name for each in held_out for name in each.metric.split(" ")),
+        constructions=tuple(journal.constructions),
+        scored_classes=frozenset().union(*(fit.classes for fit in fits)),
+        outcomes=frozenset(name for fit in fits for name in fit.outcome if not name.startswith((UNNAMED, WHOLE_TABLE))),
+        files=frozenset(journal.files),
+        loaders=frozenset(journal.loaders),
+        changes_settings=journal.changes_settings,
     )
+
+
+def _not_followed(journal: Journal) -> list[str]:
+    sentences = {
+        f"{each.what}, at {place(each.location)}, is given the scored rows, and what it does with them is not known."
+        for each in find_blind_spots(journal)
+    }
+    sentences |= {f"{name}, at {place(where)}, runs code that cannot be read." for name, where in journal.unread}
+    sentences |= {
+        f"The filter at {place(where)} chooses the scored rows by their outcome, to an effect that is not known."
+        for where in find_outcome_filters(journal)
+    }
+    return sorted(sentences)
 
 
 def _mentioned_names(script: Script) -> set[str]:
@@ -82,6 +101,9 @@ def _leaks(journal: Journal) -> tuple[Leak, ...]:
     breaches = set(find_breaches(journal))
     # The centring inside a hand-written correlation is part of that selection, not a second leak.
     selected = {each.scored_at for each in breaches if each.lesson.kind == "selection" and each.uses_outcome}
+    # Drawing a class with replacement changes the balance too, and is reported for its copies.
+    copied = {each.scored_at for each in breaches if each.lesson.what == COPYING}
+    breaches = {each for each in breaches if each.lesson.what != RANDOM_THINNING or each.scored_at not in copied}
     described = {
         describe(each)
         for each in breaches
@@ -100,5 +122,6 @@ def _scored_splits(journal: Journal) -> tuple[StatedSplit, ...]:
         first = found.get(split.location, split)
         seed = split.seed if split.seed == first.seed else None
         size = split.test_size if split.test_size == first.test_size else None
-        found[split.location] = replace(split, seed=seed, test_size=size)
+        train_size = split.train_size if split.train_size == first.train_size else None
+        found[split.location] = replace(split, seed=seed, test_size=size, train_size=train_size)
     return tuple(found.values())

@@ -23,7 +23,7 @@ def reduce(subject: Value, call: Call, axis: Value | None) -> Value:
     if table.kind != "data" or holds_scores:
         return _reduce_scores(subject, call, axis)
     if axis and _stays_within_rows(axis):
-        return table.but(mask=Cut(call.journal.tick(), True) if call.name in ("any", "all") else None)
+        return table.but(mask=(subject.mask or Cut(call.journal.tick(), True)) if call.name in ("any", "all") else None)
     if table.is_compared and call.name not in words.PLACES_OF_EXTREMES:
         return call.journal.score(table, call.location)
     if table.is_structural and subject.mask:

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
+from auditor.record import Location
+
 _MOST_PARTS = 32
 _MOST_CUTS = 24
 
@@ -14,6 +16,9 @@ class Cut(NamedTuple):
     side: bool
     is_random: bool = False
     by: frozenset[str] = frozenset()  # the columns of a mask that picks one class
+    reads: frozenset[str] = frozenset()  # the columns whose values a mask compares
+    drops_misfits: bool = False  # the mask compares predictions with the truth
+    location: Location | None = None
 
     def other_side(self) -> "Cut":
         return self._replace(side=not self.side)

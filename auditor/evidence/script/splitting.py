@@ -6,7 +6,7 @@ from auditor.evidence.script.facts import StatedSplit
 from auditor.evidence.script.indexing import column_names, without_columns
 from auditor.evidence.script.journal import UNSEEN_KEYWORDS, Call
 from auditor.evidence.script.rows import Cut, Part, Stack, covers, narrowed, overlap, shared_cuts
-from auditor.evidence.script.values import COPYING, UNKNOWN, Lesson, Value, blend
+from auditor.evidence.script.values import COPYING, UNKNOWN, Lesson, Lessons, Value, blend, lessons_in, of_kind
 
 _DEFAULT_TEST_SIZE = 0.25
 _MOST_PIECES = 12
@@ -21,15 +21,17 @@ def train_test_split(call: Call) -> Value:
         stratified=call.given(None, "stratify") is not None,
         shuffled=bool(call.setting("shuffle", True)),
         location=call.location,
+        train_size=_train_size(call),
     )
     # Notebooks often repeat a split after changing the columns. With one seed, the rows fall the same way.
     seeding = call.given(None, "random_state")
     is_repeatable = seeding or not stated.shuffled
-    recipe = (stated.test_size, stated.seed if seed is not UNKNOWN else seeding, stated.stratified)
+    recipe = (stated.test_size, stated.train_size, stated.seed if seed is not UNKNOWN else seeding, stated.stratified)
     depth = sum(cut.is_random for table in tables[:1] for cut in shared_cuts(table.rows))
     test = Cut((recipe, depth) if is_repeatable else call.journal.tick(), True, is_random=True)
     call.journal.splits.setdefault(test, stated)
     sides = (test.other_side(), test)
+    tables = [table.taught(chosen_seed(call)) for table in tables]
     return Value(items=[table.but(rows=narrowed(table.rows, [cut]), pieces=()) for table in tables for cut in sides])
 
 
@@ -37,16 +39,28 @@ def _test_size(call: Call) -> float | None:
     test, train = call.setting("test_size"), call.setting("train_size")
     if test is None and train is None:
         return None if UNSEEN_KEYWORDS in call.keywords else _DEFAULT_TEST_SIZE
-    if test is None:
-        return round(1 - train, 10) if isinstance(train, float) else None
     return test if isinstance(test, int | float) else None
+
+
+def _train_size(call: Call) -> float | None:
+    train = call.setting("train_size")
+    return train if isinstance(train, int | float) and call.setting("test_size") is None else None
+
+
+def chosen_seed(call: Call) -> Lessons:
+    """Return the choices behind a split's seed. A split drawn with the winning seed scores the winning rows again."""
+    seed = call.given(None, "random_state")
+    return of_kind(lessons_in(seed), "tuning") if seed else frozenset()
 
 
 def sample(table: Value, call: Call) -> Value:
     is_replacing = call.setting("replace", call.name in ("resample", "choice", "choices", "repeat")) is True
     if call.setting("frac") == 1 and not is_replacing:
         return table.but(pieces=())
-    drawn = table.but(rows=narrowed(table.rows, [Cut(call.journal.tick(), False, is_random=True)]), pieces=())
+    # The same number from each group changes the groups' shares, where the same fraction does not.
+    by = (table.grouped_by or frozenset()) if call.argument(None, "frac") is None else frozenset[str]()
+    cut = Cut(call.journal.tick(), False, is_random=True, by=by, location=call.location if by else None)
+    drawn = table.but(rows=narrowed(table.rows, [cut]), pieces=())
     return drawn.taught([Lesson("resampling", COPYING, table.rows, call.location, True)]) if is_replacing else drawn
 
 

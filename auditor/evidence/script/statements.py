@@ -17,6 +17,7 @@ from auditor.evidence.script.values import (
     taken_from,
     under,
 )
+from auditor.evidence.script.vocabulary import FAMILIAR_MODULES, PLOTTING
 
 
 class Interpreter(Calls):
@@ -133,6 +134,8 @@ class Interpreter(Calls):
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         prefix = f"{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
         for alias in node.names:
+            if alias.name == "*" and prefix.partition(".")[0] not in FAMILIAR_MODULES | PLOTTING:
+                self.journal.has_unknown_names = True
             name = alias.name if alias.asname else alias.name.partition(".")[0]
             self.scope.variables[alias.asname or name] = Value(name=prefix + name)
 

@@ -8,7 +8,7 @@ from auditor.evidence.script import estimators, operators, reductions, splitting
 from auditor.evidence.script import vocabulary as words
 from auditor.evidence.script.indexing import Key, as_selection, pick_columns, pick_rows, read, without_columns, write
 from auditor.evidence.script.journal import Call
-from auditor.evidence.script.rows import Cut, narrowed
+from auditor.evidence.script.rows import Cut, narrowed, shared_cuts
 from auditor.evidence.script.values import Lesson, Value, blend, of_kind, texts_in
 
 _PRODUCTS = {"mul": ast.Mult(), "multiply": ast.Mult(), "dot": ast.MatMult(), "matmul": ast.MatMult()}
@@ -92,8 +92,12 @@ def call_method(table: Value, call: Call) -> Value:
             key = Key(Value(constant=label))
             write(result, [key], value if name == "assign" else blend(pick_columns(table, key), value))
         return result
+    if name in words.COMPARISONS:
+        return operators.compare(ast.Lt(), table, first, call.journal, call.location)
     if moved := _move_rows(table, first, call):
         return moved
+    if name == "apply" and table.grouped_by and shared_cuts(first.rows)[-1:] != shared_cuts(table.rows)[-1:]:
+        return blend(first)  # the function picks some rows of each group
     keeps_mask = name in ("to_numpy", "ravel", "copy")
     return blend(table, *call.arguments).but(rows=table.rows, mask=table.mask if keeps_mask else None)
 
@@ -121,18 +125,19 @@ def _move_rows(table: Value, first: Value, call: Call) -> Value | None:
     if name == "split" and first.rows:  # a splitter made by code that is out of sight
         return estimators.call_method(Value("object"), call)
     if name in ("isin", "between", "eq", "query", "head", "tail"):
-        cut = next(
-            iter(splitting.last_cut(blend(first), table)), Cut(call.journal.tick(), True, by=_class_column(table, call))
-        )
+        own = Cut(call.journal.tick(), True) if name in ("head", "tail") else _mask(table, call)
+        cut = next(iter(splitting.last_cut(blend(first), table)), own)
         is_mask = name in ("isin", "between", "eq")
         return table.but(mask=cut) if is_mask else table.but(rows=narrowed(table.rows, [cut]), pieces=())
     return None
 
 
-def _class_column(table: Value, call: Call) -> frozenset[str]:
+def _mask(table: Value, call: Call) -> Cut:
+    cut = operators.mask_on(table, call.journal, call.location)
     if call.name == "query":
-        return frozenset(name for text in texts_in(*call.positional) for name in re.findall(r"\b(\w++) *==", text))
-    return table.origins if call.name == "eq" else frozenset()
+        text = " ".join(texts_in(*call.positional))
+        return cut._replace(by=frozenset(re.findall(r"\b(\w++) *==", text)), reads=frozenset(re.findall(r"\w++", text)))
+    return cut._replace(by=table.origins) if call.name == "eq" else cut
 
 
 def attribute(value: Value, name: str) -> Value:

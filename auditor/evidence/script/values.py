@@ -13,6 +13,8 @@ MOST_ITEMS = 500
 UNNAMED = "?"  # opens the origin of columns whose names are not known
 WHOLE_TABLE = "#"  # opens the origin of a table from which no column has been picked
 COPYING = "copying or redrawing"
+MISFITS = "dropping misfits"
+BEST_SPLIT = "the best split"
 EARLY_STOP = "early stopping"
 
 LessonKind = Literal["statistic", "preprocessing", "selection", "resampling", "score", "ranking", "tuning", "unseen"]
@@ -42,6 +44,7 @@ class Fit(NamedTuple):
     location: Location
     choice: Lesson | None = None
     order: int = 0
+    classes: frozenset[str] = frozenset()  # of the estimator and its steps
 
 
 class Trial(NamedTuple):
@@ -101,6 +104,7 @@ class Value:
     fit: Fit | None = None
     function: Function | None = None
     is_class: bool = False
+    is_foreign: bool = False  # an object of a class that neither the script nor a familiar library defines
 
     @property
     def is_known(self) -> bool:

@@ -19,12 +19,20 @@ SUPERVISED_TRANSFORM = re.compile(
 LABEL_FREE_TRANSFORM = re.compile(
     r"\w*(Scaler|Imputer|PCA|ICA|NMF|KMeans)|(Quantile|Power|Tfidf)Transformer|(Tfidf|Count)Vectorizer|TruncatedSVD"
     r"|KBinsDiscretizer|VarianceThreshold|FactorAnalysis|TSNE|UMAP|Isomap|LocallyLinearEmbedding|Winsorizer|Nystroem"
-    r"|LatentDirichletAllocation|FeatureAgglomeration|GaussianMixture|Count(Frequency)?Encoder|MissForest"
+    r"|LatentDirichletAllocation|FeatureAgglomeration|GaussianMixture|SplineTransformer|Count(Frequency)?Encoder|MissForest"
 )
-# Random undersampling is absent: it copies nothing and looks at no features.
+# These fit nothing but a list of categories, or only hold other steps.
+STATELESS = re.compile(
+    r"(Label|OneHot|Ordinal|Binary|Hashing|BaseN)Encoder|(Label|MultiLabel)?Binarizer|Normalizer|PolynomialFeatures"
+    r"|FunctionTransformer|(Hashing|Dict)Vectorizer|FeatureHasher|MissingIndicator|\w+(Sampler|RandomProjection)"
+    r"|Pipeline|ColumnTransformer|FeatureUnion|FrozenEstimator|make_(pipeline|union|column_transformer)|Tokenizer"
+)
+RANDOM_THINNING = "RandomUnderSampler"
+# Thinning one class at random leaves these as they are.
+BALANCE_FREE_METRIC = re.compile(r"roc_auc\w*|roc_curve|recall(_score)?|balanced_accuracy(_score)?")
 RESAMPLER = re.compile(
     r"\w*SMOTE\w*|ADASYN|RandomOverSampler|NearMiss|TomekLinks|\w+NearestNeighbours?|AllKNN|ClusterCentroids"
-    r"|InstanceHardnessThreshold|NeighbourhoodCleaningRule|OneSidedSelection"
+    r"|RandomUnderSampler|InstanceHardnessThreshold|NeighbourhoodCleaningRule|OneSidedSelection"
 )
 SEARCH = re.compile(r"\w*SearchCV|TunedThresholdClassifierCV|create_study")
 SPLITTER = re.compile(r"\w*(KFold|ShuffleSplit)|TimeSeriesSplit|PredefinedSplit|Leave\w+Out")
@@ -42,6 +50,9 @@ FAMILIAR_MODULES = sys.stdlib_module_names | _words(
     "numpy np pandas pd polars scipy sklearn imblearn statsmodels xgboost lightgbm catboost keras tensorflow tf torch "
     "nltk cv2 skimage PIL tqdm joblib"
 )
+RUNS_TEXT = _words("exec eval run_line_magic run_cell_magic run_path run_module")
+WRITERS = _words("to_csv to_parquet to_excel")
+COMPARISONS = _words("lt le gt ge ne")
 CURVES = _words("roc_curve precision_recall_curve det_curve")
 CROSS_VALIDATIONS = _words("cross_val_score cross_validate cross_val_predict permutation_test_score validation_curve")
 FORMULA_MODELS = _words("OLS WLS GLS GLM Logit Probit MNLogit")
