@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.errors import InputError, RefitError
-from auditor.evidence.job import refitting
 from auditor.evidence.lab import Lab
+from auditor.evidence.model_calls import quietly
 from auditor.evidence.model_rankings import MODEL_BASED
 from auditor.evidence.outside_selection import MOST_CELLS_FOR_MODELS
 from auditor.evidence.rankings import UNIVARIATE
@@ -70,7 +70,7 @@ def _by_rankings(case: Case, values: Array, row_sets: list[Array]) -> Iterator[A
         return
     for ranking in (*UNIVARIATE, *(MODEL_BASED if values.size <= MOST_CELLS_FOR_MODELS else ())):
         for rows in row_sets if truth.dtype.kind in ranking.kinds else []:
-            with refitting():
+            with quietly():
                 top = ranking.top(values[rows], truth[rows], width)
             # A selector keeps the table's order; `nlargest` and `argsort` give the best first, or last.
             for positions in (np.sort(top), top, top[::-1]):

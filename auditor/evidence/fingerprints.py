@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.predictions import own_copy
 from auditor.evidence.row_counts import rows_seen
 from auditor.evidence.terms import branches
@@ -38,7 +39,7 @@ def _steps_and_inputs(steps: list[Any], features: Any) -> Iterator[tuple[Any, An
         else:
             yield step, features
         if step is not steps[-1]:
-            features = step.transform(own_copy(features))
+            features = call_model(step.transform, own_copy(features))
 
 
 def _fingerprint(step: Any, features: Any, case: Case) -> Fingerprint | None:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from sklearn import model_selection
 
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.tied_folds import tied_splits
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout, Split, draw_split
@@ -50,7 +51,7 @@ class Folds:
             seeds = range(self.seed or 0, (self.seed or 0) + self.repeats)
             return [[draw_split(labels, design.test_rows, seed, stratified=design.stratified)] for seed in seeds]
         pairs = self._splitter().split(np.zeros(case.rows), labels)
-        splits = [Split(*pair) for pair in islice(pairs, self.first)]
+        splits = [Split(*pair) for pair in call_model(list, islice(pairs, self.first))]  # a class may be too small
         return [splits[start : start + self.count] for start in range(0, len(splits), self.count)]
 
     def _tied(self, case: Case, structure: Structure, repeat: int) -> list[Split]:

@@ -2,9 +2,6 @@
 
 import contextlib
 import inspect
-import io
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
@@ -13,12 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 
-from auditor.errors import RefitError, one_line
+from auditor.errors import RefitError
 from auditor.evidence.fitting.candidates import Candidates, Settings
 from auditor.evidence.fitting.sheet import Sheet
 from auditor.evidence.fitting.steps import Fitted, Rows
 from auditor.evidence.fitting.whole import fit
 from auditor.evidence.inner_folds import with_tied_inner_folds
+from auditor.evidence.model_calls import quietly
 from auditor.evidence.predictions import predict, take
 from auditor.evidence.resampler import Resampled
 from auditor.evidence.run import Fold
@@ -32,21 +30,6 @@ from auditor.stats.types import Array
 
 # One entry for each candidate, with None where it could not be fitted. Most jobs have just one.
 Result = list[Fold | None]
-
-
-@contextlib.contextmanager
-def refitting() -> Iterator[None]:
-    """Silence a fit, and turn its failure into a message."""
-    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
-        # A forest applies every warning filter again for each tree, so leave it only one.
-        warnings.resetwarnings()
-        warnings.simplefilter("ignore")
-        try:
-            yield
-        except (MemoryError, RefitError):
-            raise
-        except Exception as error:
-            raise RefitError(f"The model could not be refitted: {one_line(error)}.") from error
 
 
 @cache
@@ -75,12 +58,12 @@ class Job:
     outcome: Outcome
     structure: Structure
     seed: int
-    are_settings_proven: bool  # they have been fitted before, so need no checking
+    sklearn_config: dict[str, Any]  # a worker does not inherit it
     pool_values: Array | None = None
     candidates: list[Settings] | None = None
 
     def __call__(self, split: Split) -> Result:
-        with refitting(), config_context(skip_parameter_validation=self.are_settings_proven):
+        with quietly(), config_context(**self.sklearn_config):
             for function in self._inspected:
                 _remember_signature(function)
             prepared = self._prepared(split)
@@ -98,7 +81,7 @@ class Job:
             result: Result = [None] * len(self.candidates)
             for number, each in Candidates(recipe, self.candidates).fit(range(len(result)), rows):
                 if isinstance(each, Fitted):
-                    with contextlib.suppress(ValueError):  # such as more neighbours than rows
+                    with contextlib.suppress(RefitError):  # such as more neighbours than rows
                         result[number] = Fold(scored, predict(each.model, each.test, self.outcome))
             return result
 

@@ -8,11 +8,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 
 from auditor.errors import CannotRefitError, RefitError
 from auditor.evidence.cluster import Cluster
 from auditor.evidence.folds import Folds, audit_folds
-from auditor.evidence.job import Job, Result, refitting
+from auditor.evidence.job import Job, Result
+from auditor.evidence.model_calls import call_model, quietly
 from auditor.evidence.predictions import predict
 from auditor.evidence.recipe import RecipeMaker
 from auditor.evidence.repeats import may_stop_early, repeats_needed
@@ -88,7 +90,7 @@ class Lab:
         """What the saved model says of every row, including those that it was trained on."""
         if self.case.stored is not None:
             return self.case.stored
-        with refitting():
+        with quietly():
             return predict(self.case.model.estimator, self.case.features(), self.case.outcome)
 
     @cached_property
@@ -107,8 +109,8 @@ class Lab:
         return self.fit_challenger(step, features, labels)
 
     def fit_challenger(self, step: Any, features: Any, labels: Array) -> Any:
-        with refitting():
-            return RecipeMaker(self.case.options.seed).fresh(step).fit(features, labels)
+        with quietly():
+            return call_model(RecipeMaker(self.case.options.seed).fresh(step).fit, features, labels)
 
     def predict(self, variant: Variant, split: Split) -> Predictions:
         self._refuse_without_a_recipe()
@@ -138,7 +140,7 @@ class Lab:
 
     def _splits_for(self, variant: Variant, folds: Folds) -> list[list[Split]]:
         if (key := (folds, variant.ignores)) not in self._splits:
-            with refitting():
+            with quietly():
                 self._splits[key] = folds.splits(self.case, self.case.structure.without(variant.ignores))
         if not variant.dropped_rows:
             return self._splits[key]
@@ -157,7 +159,7 @@ class Lab:
         missing = [digest for digest in distinct if (variant, digest) not in self._results]
         if not missing:
             return
-        with refitting():
+        with quietly():
             job = self._job(variant)
         label = "Choosing columns inside the folds" if variant.reselection else "Refitting the model"
         self._progress(label, 0, len(missing))
@@ -173,6 +175,8 @@ class Lab:
             order = np.random.default_rng(seed).permutation(case.rows)
             shuffled = {name: case.table[name].iloc[order].reset_index(drop=True) for name in variant.scrambled}
             case = replace(case, table=case.table.assign(**shuffled))
+        # Settings that have been fitted before need no checking.
+        are_settings_proven = case.model.is_fitted and not any(map(is_search, parts(model)))
         return Job(
             recipe=maker.fresh(model),
             variant=variant,
@@ -183,7 +187,7 @@ class Lab:
             outcome=case.outcome,
             structure=case.structure.without(variant.ignores),
             seed=seed,
-            are_settings_proven=case.model.is_fitted and not any(map(is_search, parts(model))),
+            sklearn_config=get_config() | {"skip_parameter_validation": are_settings_proven},
             pool_values=case.numbers(variant.reselection.pool) if variant.reselection else None,
             candidates=maker.fresh(candidates_of(model)) if variant.tuning == "each" else None,
         )

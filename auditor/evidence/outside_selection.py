@@ -5,8 +5,8 @@ from math import comb
 
 import numpy as np
 
-from auditor.evidence.job import refitting
 from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.model_calls import quietly
 from auditor.evidence.model_rankings import MODEL_BASED
 from auditor.evidence.rankings import UNIVARIATE, Ranking
 from auditor.evidence.reselection import Reselection
@@ -128,7 +128,7 @@ def outside_choice(lab: Lab) -> Choice | None:
     train = case.split.train if case.split else None
     rng = np.random.default_rng(case.options.seed)
     pool = _Pool(case.numbers(names), case.outcome.truth, np.flatnonzero(np.isin(names, chosen)), train, rng)
-    with refitting():
+    with quietly():
         matches = _best_matches(pool)
         # Half of the rows stand to all of them as they stand to the truth, which an expert is credited with knowing.
         chances = [pool.chance(match.ranking, match.best, 0.5) for match in matches]

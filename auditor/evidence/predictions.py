@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from auditor.errors import RefitError
+from auditor.evidence.model_calls import call_model
 from auditor.inputs.anatomy import is_sampler, is_search, is_skipped
 from auditor.inputs.outcome import Outcome
 from auditor.inputs.predictions import Predictions
@@ -35,10 +37,10 @@ def predict(model: Any, features: Any, outcome: Outcome) -> Predictions:
         # Transform once, though up to three kinds of prediction follow.
         for _, step in model.steps[:-1]:
             if not is_skipped(step) and not is_sampler(step):
-                features = step.transform(own_copy(features))
+                features = call_model(step.transform, own_copy(features))
         return predict(model.steps[-1][1], features, outcome)
 
-    raw = np.asarray(model.predict(features)).ravel()
+    raw = np.asarray(call_model(model.predict, features)).ravel()
     if outcome.task == "regression":
         predictions = Predictions(raw.astype(float), raw.astype(float), None)
     else:
@@ -48,7 +50,7 @@ def predict(model: Any, features: Any, outcome: Outcome) -> Predictions:
             else _several(model, features, raw, outcome)
         )
     if np.isnan(predictions.scores).any():
-        raise ValueError("the model's predictions hold NaN")
+        raise RefitError("The model could not be refitted: its predictions hold NaN.")
     return predictions
 
 
@@ -57,11 +59,15 @@ def _own_classes(model: Any, outcome: Outcome) -> list[Any]:
 
 
 def _two_classes(model: Any, features: Any, raw: Array, outcome: Outcome) -> Predictions:
-    column, labels = _own_classes(model, outcome).index(outcome.positive), raw == outcome.positive
-    probabilities = np.asarray(model.predict_proba(features))[:, column] if hasattr(model, "predict_proba") else None
+    classes, probabilities = _own_classes(model, outcome), None
+    if outcome.positive not in classes:
+        raise RefitError("The model could not be refitted: a fold's training rows hold no event.")
+    column, labels = classes.index(outcome.positive), raw == outcome.positive
+    if hasattr(model, "predict_proba"):
+        probabilities = np.asarray(call_model(model.predict_proba, features))[:, column]
     # scikit-learn's scorers prefer the decision function, which does not saturate.
     if hasattr(model, "decision_function"):
-        scores = np.asarray(model.decision_function(features)).ravel() * (1 if column == 1 else -1)
+        scores = np.asarray(call_model(model.decision_function, features)).ravel() * (1 if column == 1 else -1)
     else:
         scores = labels.astype(float) if probabilities is None else probabilities
     if outcome.threshold is not None:
@@ -79,9 +85,9 @@ def _several(model: Any, features: Any, raw: Array, outcome: Outcome) -> Predict
         full[:, columns] = values
         return full
 
-    probabilities = widened(model.predict_proba(features), 0) if hasattr(model, "predict_proba") else None
+    probabilities = widened(call_model(model.predict_proba, features), 0) if hasattr(model, "predict_proba") else None
     is_by_class = hasattr(model, "decision_function") and getattr(model, "decision_function_shape", "") != "ovo"
-    if is_by_class and (margins := model.decision_function(features)).shape[1:] == (len(columns),):
+    if is_by_class and (margins := call_model(model.decision_function, features)).shape[1:] == (len(columns),):
         return Predictions(labels, widened(margins, float(margins.min()) - 1), probabilities)
     return Predictions(
         labels, np.eye(len(outcome.classes))[labels] if probabilities is None else probabilities, probabilities

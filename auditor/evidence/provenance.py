@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from auditor.errors import RefitError
-from auditor.evidence.job import refitting
 from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.model_calls import call_model, quietly
 from auditor.evidence.predictions import own_copy, predict, take
 from auditor.evidence.row_counts import rows_seen
 from auditor.inputs.anatomy import chain, is_sampler, is_supervised_selector, parts
@@ -53,8 +53,8 @@ def provenance(lab: Lab) -> Provenance:
         selects = any(is_supervised_selector(part) for part in parts(step))
         steps.append(Step(position, type(step).__name__, origin, selects))
         if step is not last:
-            with refitting():
-                features = step.transform(features)
+            with quietly():
+                features = call_model(step.transform, features)
     return Provenance(steps[:-1], steps[-1])
 
 
@@ -66,7 +66,7 @@ def _origin(lab: Lab, step: Any, features: Any, *, is_last: bool) -> Origin:
     probe = take(features, np.linspace(0, case.rows - 1, min(case.rows, _PROBE_ROWS)).astype(int))
 
     def behaviour(fitted: Any) -> Array:
-        with refitting():
+        with quietly():
             return predict(fitted, probe, case.outcome).scores if is_last else _imprint(fitted, probe)
 
     saved = behaviour(step)
@@ -104,7 +104,7 @@ def _imprint(transformer: Any, probe: Any) -> Array:
         for values in (getattr(part, "scores_", None), getattr(getattr(part, "estimator_", None), "coef_", None))
         if isinstance(values, np.ndarray)
     ]
-    output = transformer.transform(own_copy(probe))
+    output = call_model(transformer.transform, own_copy(probe))
     cells = np.asarray(output.toarray() if hasattr(output, "toarray") else output)
     numbers = [] if cells.dtype.kind not in "biuf" else [cells.ravel()]
     return np.asarray(np.nan_to_num(np.concatenate([*(scores or numbers), [0.0]]), posinf=0, neginf=0))

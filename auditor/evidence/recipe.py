@@ -12,6 +12,7 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 from sklearn.model_selection import BaseCrossValidator
 
 from auditor.evidence.early_stopping import StopsEarly, library_of, rounds_kept, with_fixed_rounds
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.winners import with_its_choice
 from auditor.inputs.anatomy import is_frozen, is_search
 
@@ -114,7 +115,7 @@ class RecipeMaker:
 
 def _with_settings(estimator: Any, settings: dict[str, Any]) -> Any:
     """Return an unfitted estimator with these settings. Building it anew keeps the user's own untouched."""
-    rebuilt = type(estimator)(**settings)
+    rebuilt = call_model(type(estimator), **settings)
     if hasattr(estimator, "_sklearn_output_config"):
         rebuilt._sklearn_output_config = estimator._sklearn_output_config
     return rebuilt

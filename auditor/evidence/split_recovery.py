@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from auditor.errors import RefitError
 from auditor.evidence.fingerprints import Fingerprint, fingerprints
-from auditor.evidence.job import refitting
 from auditor.evidence.lab import Lab
+from auditor.evidence.model_calls import quietly
 from auditor.evidence.replay import gives_claim
 from auditor.evidence.row_counts import rows_seen
 from auditor.evidence.source import script_facts
@@ -105,7 +105,7 @@ def _from_memory(case: Case) -> Holdout | None:
     if not case.model.can_refit or not case.rows / 3 < training_rows < case.rows:
         return None
     try:
-        with refitting():
+        with quietly():
             marks = fingerprints(case, training_rows)
             return _search(case, marks, case.rows - training_rows) if marks else None
     except RefitError:  # a step that cannot be read gives no fingerprint, and the rows stay unknown

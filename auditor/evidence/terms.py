@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
-from auditor.evidence.job import refitting
 from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.model_calls import call_model, quietly
 from auditor.inputs.anatomy import chain, is_sampler, is_supervised_selector
 from auditor.inputs.case import Case
 from auditor.stats.types import Array
@@ -52,7 +52,7 @@ def predictors(lab: Lab) -> Predictors:
     *transformers, last = chain(case.model.estimator)
     features = case.features()
     tracer = _Tracer()
-    with refitting():
+    with quietly():
         terms, _ = tracer.through(transformers, column_terms(case, case.columns.taken), features[:_ROWS_TO_TRACE])
     terms += tracer.rejected
     if type(last).__name__ in ("RFE", "RFECV"):
@@ -89,7 +89,7 @@ class _Tracer:
     def through(self, steps: list[Any], terms: list[Term], rows: Any) -> tuple[list[Term], Any]:
         for step in steps:
             if not is_sampler(step):
-                output = step.transform(rows)
+                output = call_model(step.transform, rows)
                 terms, rows = self._after(step, terms, rows, output.shape[1]), output
         return terms, rows
 

@@ -16,6 +16,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from importlib import import_module
+from pickle import PicklingError
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
@@ -101,12 +102,12 @@ class Workers:
                     self._submitted.append(future := executor.submit(_run_batch, work, tasks))
                     for result in future.result():
                         finished.put(result)
-            except RefitError as error:
-                finished.put(error)
             except BrokenExecutor:
                 finished.put(RefitError("A worker process died, perhaps for lack of memory. Try again with --jobs 1."))
-            except Exception as error:
-                finished.put(RefitError(f"A worker process failed: {one_line(error)}. Try again with --jobs 1."))
+            except PicklingError as error:
+                finished.put(RefitError(f"The model cannot be sent to a worker: {one_line(error)}. Use --jobs 1."))
+            except Exception as error:  # raised again by `map`, as it would have been in this process
+                finished.put(error)
 
         for _ in range(helpers):
             Thread(target=feed, daemon=True).start()

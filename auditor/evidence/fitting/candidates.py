@@ -8,14 +8,16 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.svm import SVC, NuSVC
 
+from auditor.errors import RefitError
 from auditor.evidence.fitting.rounds import SIZE_SETTINGS, fit_each_size, size_setting
 from auditor.evidence.fitting.steps import Fitted, Rows, fit_last, pass_through
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.predictions import is_plain_pipeline
 
 Settings = dict[str, Any]
-Outcome = tuple[int, Fitted | Exception]
+Outcome = tuple[int, Fitted | RefitError]
 # What each beginning of the pipeline made of one set of rows.
-Memo = dict[tuple[Hashable, ...], Rows | Exception]
+Memo = dict[tuple[Hashable, ...], Rows | RefitError]
 _ONLY_STEP = "model"
 
 
@@ -59,13 +61,11 @@ class Candidates:
             if passed_on is None:
                 try:
                     passed_on = pass_through(self._configured(alike[0], depth), rows)
-                except MemoryError:
-                    raise
-                except Exception as error:
+                except RefitError as error:
                     passed_on = error
             if memo is not None and self._keeps(memo):
                 memo[key] = passed_on
-            if isinstance(passed_on, Exception):
+            if isinstance(passed_on, RefitError):
                 yield from ((number, passed_on) for number in alike)
             else:
                 yield from self._descend(depth + 1, alike, passed_on, memo)
@@ -88,16 +88,14 @@ class Candidates:
             )
             for fitted in fits:
                 yield waiting.pop(0), fitted
-        except MemoryError:
-            raise
-        except Exception as error:
+        except RefitError as error:
             yield from ((number, error) for number in waiting)
 
     def _configured(self, number: int, depth: int) -> Any:
         (name, template), settings = self._steps[depth], self._own[number][depth]
-        step = clone(settings.get(name, template), safe=False)
+        step = call_model(clone, settings.get(name, template), safe=False)
         inner = {key.removeprefix(f"{name}__"): value for key, value in settings.items() if key != name}
-        return step.set_params(**clone(inner, safe=False)) if inner else step
+        return call_model(step.set_params, **clone(inner, safe=False)) if inner else step
 
     def _size(self, number: int) -> tuple[str, int] | None:
         """Return the setting that counts the last step's members, and its value, if this candidate sets one."""

@@ -11,6 +11,7 @@ from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from auditor.evidence.fitting.steps import Fitted
+from auditor.evidence.model_calls import call_model
 from auditor.stats.metrics import Metric, find_metric
 from auditor.stats.types import Array
 
@@ -73,12 +74,12 @@ def named_as(scorer: Any, model: Any) -> Any:
 def score(scorer: Any, fitted: Fitted, labels: Array) -> InnerScore:
     model, features, scorer = fitted.model, fitted.test, named_as(scorer, fitted.model)
     if scorer == OWN_SCORE:
-        return InnerScore(float(model.score(features, labels)))
+        return InnerScore(float(call_model(model.score, features, labels)))
     if scorer == "accuracy" and hasattr(model, "classes_"):
-        return InnerScore(float(np.mean(np.ravel(model.predict(features)) == labels)))
+        return InnerScore(float(np.mean(np.ravel(call_model(model.predict, features)) == labels)))
     if isinstance(scorer, str) and scorer in _EXACT and (quick := _quickly(scorer, fitted, labels)):
         return quick
-    return InnerScore(float(metrics.get_scorer(scorer)(model, features, labels)))
+    return InnerScore(float(call_model(metrics.get_scorer(scorer), model, features, labels)))
 
 
 def _quickly(name: str, fitted: Fitted, labels: Array) -> InnerScore | None:
@@ -87,7 +88,7 @@ def _quickly(name: str, fitted: Fitted, labels: Array) -> InnerScore | None:
     metric, classes = find_metric(name, "regression" if is_quantity else "binary"), list(getattr(model, "classes_", ()))
     assert metric is not None
     if is_quantity:
-        truth, predicted = labels, np.ravel(model.predict(fitted.test))
+        truth, predicted = labels, np.ravel(call_model(model.predict, fitted.test))
     elif len(classes) == 2 and (name in _EITHER_WAY_ROUND or classes == [0, 1]):
         truth, predicted = labels == classes[1], _of_second_class(metric, fitted, classes[1])
     else:
@@ -102,10 +103,10 @@ def _quickly(name: str, fitted: Fitted, labels: Array) -> InnerScore | None:
 def _of_second_class(metric: Metric, fitted: Fitted, label: Any) -> Array:
     model, features = fitted.model, fitted.test
     if metric.needs == "labels":
-        return np.asarray(np.ravel(model.predict(features)) == label)
+        return np.asarray(np.ravel(call_model(model.predict, features)) == label)
     if metric.needs == "scores" and hasattr(model, "decision_function"):
-        return np.ravel(model.decision_function(features))
-    return np.asarray(model.predict_proba(features)[:, 1])
+        return np.ravel(call_model(model.decision_function, features))
+    return np.asarray(call_model(model.predict_proba, features)[:, 1])
 
 
 def _exactly(name: str, metric: Metric, truth: Array, predicted: Array) -> float:

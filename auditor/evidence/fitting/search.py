@@ -10,11 +10,13 @@ from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, RandomizedSearchCV, check_cv
 
+from auditor.errors import RefitError
 from auditor.evidence.fitting import inner_score
 from auditor.evidence.fitting.candidates import Candidates, Memo, Settings
 from auditor.evidence.fitting.inner_score import InnerScore
 from auditor.evidence.fitting.sheet import Sheet
 from auditor.evidence.fitting.steps import Rows
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.predictions import take
 from auditor.inputs.anatomy import parts
 
@@ -34,9 +36,10 @@ def best_settings(search: Any, rows: Rows) -> Settings | None:
         race = _Race(search, {name: scorers[name]}, rows)
         return race.settings[race.winner(name)]
     race = _Race(search, scorers, rows)
+    results = race.results()
     try:
-        return race.settings[int(search.refit(race.results()))]
-    except KeyError:  # it wants timings or training scores
+        return race.settings[int(call_model(search.refit, results))]
+    except RefitError:  # it may want timings or training scores, which only scikit-learn's own search keeps
         return None
 
 
@@ -72,7 +75,9 @@ class _Race:
         self._candidates = Candidates(search.estimator, self.settings, needs_probabilities=needs)
         splitter = check_cv(search.cv, rows.labels, classifier=is_classifier(search))
         is_blind = not isinstance(rows.train, Sheet) or type(splitter).__module__.startswith("sklearn.")
-        self._folds = list(splitter.split(rows.train if is_blind else rows.train.frame(), rows.labels))
+        self._folds = call_model(
+            list, call_model(splitter.split, rows.train if is_blind else rows.train.frame(), rows.labels)
+        )
         self._scores: dict[str, list[dict[int, InnerScore]]] = {name: [{} for _ in self.settings] for name in scorers}
         self._ceiling, self._are_settings_valid = -inf, False
 
@@ -137,14 +142,14 @@ class _Race:
             for number, fitted in self._candidates.fit(numbers, rows, memo):
                 for name, scorer in self._scorers.items():
                     try:
-                        if isinstance(fitted, Exception):
+                        if isinstance(fitted, RefitError):
                             raise fitted
                         self._ceiling = max(
                             self._ceiling, inner_score.ceiling(inner_score.named_as(scorer, fitted.model))
                         )
                         score = inner_score.score(scorer, fitted, labels[test])
-                    except Exception as error:
-                        if self._search.error_score == "raise" or isinstance(error, MemoryError):
+                    except RefitError:
+                        if self._search.error_score == "raise":
                             raise
                         score, has_failed = InnerScore(self._search.error_score), True
                     self._scores[name][number][fold] = score

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
 from auditor.evidence.fitting.sheet import Positions, Sheet, gives_frames, reads_values_only
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.predictions import own_copy
 from auditor.inputs.anatomy import is_sampler, is_skipped
 from auditor.stats.types import Array
@@ -49,7 +50,7 @@ def fit_last(model: Any, rows: Rows) -> Fitted:
     rows = rows.for_step(model)
     if _ignores_its_seed(model):
         model.random_state = _IDLE_GENERATOR
-    model.fit(rows.train, rows.labels)
+    call_model(model.fit, rows.train, rows.labels)
     return Fitted(model, rows.test)
 
 
@@ -74,11 +75,13 @@ def pass_through(step: Any, rows: Rows) -> Rows:
         step.score_func = partial(_scored_once, step.score_func, rows.column_scores)
     rows = rows.for_step(step)
     if is_sampler(step):
-        train, labels = step.fit_resample(rows.train, rows.labels)
+        train, labels = call_model(step.fit_resample, rows.train, rows.labels)
         return Rows(train, labels, rows.test)
     if hasattr(step, "fit_transform"):
-        return Rows(step.fit_transform(rows.train, rows.labels), rows.labels, step.transform(rows.test))
-    return Rows(step.fit(rows.train, rows.labels).transform(rows.train), rows.labels, step.transform(rows.test))
+        train = call_model(step.fit_transform, rows.train, rows.labels)
+    else:
+        train = call_model(call_model(step.fit, rows.train, rows.labels).transform, rows.train)
+    return Rows(train, rows.labels, call_model(step.transform, rows.test))
 
 
 def _scored_once(function: Any, known: dict[str, Any], features: Any, labels: Array) -> Any:
@@ -104,7 +107,7 @@ def _branches(step: Any, sheet: Sheet) -> list[tuple[Any, tuple[int, ...]]]:
 
 def _positions(columns: Any, sheet: Sheet) -> tuple[int, ...] | None:
     if type(columns) is make_column_selector:
-        columns = columns(sheet.table)
+        columns = call_model(columns, sheet.table)
     if callable(columns) or np.ndim(columns) != 1:
         return None
     if all(isinstance(each, str) for each in columns):

@@ -8,16 +8,19 @@ from sklearn.pipeline import Pipeline
 
 from auditor.evidence.fitting.search import best_settings
 from auditor.evidence.fitting.steps import Fitted, Rows, fit_last, pass_through
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.predictions import is_plain_pipeline
 from auditor.stats.types import Array
 
 
 def fit(recipe: Any, rows: Rows, weights: Array | None = None) -> Fitted:
     """Fit a copy of the recipe."""
+    model = call_model(clone, recipe)
     if weights is None:
-        return _fit(clone(recipe), rows)
+        return _fit(model, rows)
     rows = rows.for_step(recipe)
-    return Fitted(clone(recipe).fit(rows.train, rows.labels, **{_weights_keyword(recipe): weights}), rows.test)
+    call_model(model.fit, rows.train, rows.labels, **{_weights_keyword(recipe): weights})
+    return Fitted(model, rows.test)
 
 
 def _fit(model: Any, rows: Rows) -> Fitted:
@@ -26,7 +29,7 @@ def _fit(model: Any, rows: Rows) -> Fitted:
             rows = pass_through(step, rows)
         return _fit(model.steps[-1][1], rows)
     if (winner := best_settings(model, rows)) is not None:
-        return _fit(model.estimator.set_params(**clone(winner, safe=False)), rows)
+        return _fit(call_model(model.estimator.set_params, **clone(winner, safe=False)), rows)
     return fit_last(model, rows)
 
 

@@ -1,0 +1,29 @@
+"""Calls into the user's estimator. Only their failures are the model's; any other exception is a bug in auditor."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from auditor.errors import RefitError, one_line
+
+
+def call_model(method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Return what the estimator's method returns. Raises RefitError, with the estimator's own message, if it fails."""
+    try:
+        return method(*arguments, **keywords)
+    except (MemoryError, RefitError):
+        raise
+    except Exception as error:
+        raise RefitError(f"The model could not be refitted: {one_line(error)}.") from error
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Hide the warnings and the printing of a fit."""
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+        # A forest applies every warning filter again for each tree, so leave it only one.
+        warnings.resetwarnings()
+        warnings.simplefilter("ignore")
+        yield
