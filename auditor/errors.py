@@ -17,6 +17,14 @@ class CannotRefitError(RefitError):
     """There is no model to fit again. That limits the audit, and is no fault in it."""
 
 
+class NoEstimateError(AuditorError):
+    """No figure can honestly be quoted. `cause` is a clause that says why, and `needs` names what would give one."""
+
+    def __init__(self, cause: str, needs: str, detail: str = "") -> None:
+        super().__init__(f"No honest figure can be given: {cause}.")
+        self.cause, self.needs, self.detail = cause, needs, detail
+
+
 class OutputError(AuditorError):
     """A report could not be written."""
 

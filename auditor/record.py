@@ -10,6 +10,7 @@ SCHEMA = 1
 Status = Literal["fail", "warn", "note", "pass", "skipped"]
 Verdict = Literal["pass", "inconclusive", "fail"]
 Basis = Literal["measured", "read from the model", "read from the script", "declared"]
+Evidence = Literal["predictions", "model", "script", "run"]
 Tone = Literal["claim", "honest", "plain"]
 
 
@@ -106,6 +107,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     why: str = ""
     required: bool = False
     crashed: bool = False
+    not_ruled_out: bool = False  # a note that the flaw was not seen, where it could have left no mark
+    is_urgent: bool = False  # a note on something that makes the model unfit for use, whatever its score
     blocks: bool = False  # stands in the way of a pass
     by_policy: bool = False  # the status answers a demand of the policy, and alleges no flaw
     waiver: Waiver | None = None  # only where it kept the finding from blocking
@@ -175,6 +178,7 @@ class Record(Struct, frozen=True, kw_only=True):
     seed: int
     policy: dict[str, Any]
     command: str
+    evidence: Evidence | None = None  # what the verdict rests on; None in the first release's records
 
     def finding(self, check: str) -> Finding:
         """Return the finding of the named check."""

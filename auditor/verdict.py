@@ -2,14 +2,17 @@
 
 from msgspec.structs import replace
 
+from auditor.errors import NoEstimateError
 from auditor.policy import Policy
 from auditor.record import ClaimRecord, Estimate, Finding, Verdict
 from auditor.wording import listed, with_range
 
 _MOST_STEPS = 4
 _ASKED_FOR = ("rule", "versus", "holdout")
-# A named cause says more than the symptom that the number does not come out.
-_SYMPTOMS = ("reproduction", "interval")
+_SEVERITIES = {"fail": 0, "warn": 2}
+# A named cause comes first. Then come the symptoms, then a model that is of no use, and only then a lack of rows.
+_ORDER = ("", "reproduction", "no-skill", "interval", "test-size")
+_HARMLESS = ("preprocessing", "overlap")  # as notes, these have been measured to move nothing
 
 
 def under_policy(finding: Finding, policy: Policy, model: str) -> Finding:
@@ -40,27 +43,26 @@ def by_importance(findings: list[Finding]) -> list[Finding]:
     """Return what stands in the way of a pass: flaws, then checks that broke, then thin evidence."""
 
     def rank(finding: Finding) -> tuple[int, int]:
-        severity = 0 if finding.status == "fail" else 1 if finding.crashed else 2 if finding.status == "warn" else 3
-        is_cause = "inflation" in finding.figures or bool(finding.locations) or finding.check in _ASKED_FOR
-        return (
-            severity,
-            0 if is_cause else 1 if finding.check in _SYMPTOMS else 2 if finding.check == "test-size" else 3,
-        )
+        severity = 1 if finding.crashed else _SEVERITIES.get(finding.status, 3)
+        if "inflation" in finding.figures or finding.locations or finding.check in _ASKED_FOR:
+            return severity, 0
+        return severity, _ORDER.index(finding.check) if finding.check in _ORDER else len(_ORDER)
 
     return sorted((finding for finding in findings if finding.blocks), key=rank)
 
 
-def headline(claim: ClaimRecord, estimate: Estimate | None) -> str:
+def headline(claim: ClaimRecord, estimate: Estimate | NoEstimateError) -> str:
     claimed = f"Claimed {claim.label} {claim.text}."
-    if estimate is None:
-        return f"{claimed} No honest estimate could be made."
+    if isinstance(estimate, NoEstimateError):
+        return f"{claimed} {estimate}"
     return f"{claimed} {estimate.lead} it is {with_range(estimate.value, estimate.low, estimate.high)}."
 
 
-def reason(findings: list[Finding], estimate: Estimate | None) -> str:
+def reason(findings: list[Finding], estimate: Estimate | NoEstimateError) -> str:
     obstacles = by_importance(findings)
-    if not obstacles and estimate is None:
-        return "The model could not be refitted."
+    is_explained = bool(obstacles) and (obstacles[0].status != "skipped" or obstacles[0].crashed)
+    if isinstance(estimate, NoEstimateError) and not is_explained:
+        return estimate.detail or "A claim cannot pass without a figure to hold it against."
     if not obstacles:
         excused = {
             "waives": [each.check for each in findings if each.waiver],
@@ -69,19 +71,39 @@ def reason(findings: list[Finding], estimate: Estimate | None) -> str:
         if any(excused.values()):
             leave = ", and ".join(f"{verb} {listed(checks)}" for verb, checks in excused.items() if checks)
             return f"It passes only because the policy {leave}."
-        return "Every required check ran, and none found a flaw or too little data."
-    if obstacles[0].status == "skipped" and not obstacles[0].crashed:
+        urgent = "".join(f" But: {finding.summary}" for finding in findings if finding.is_urgent)
+        return f"Every required check ran, and none found a flaw or too little data.{urgent}"
+    if not is_explained:
         return f"Required checks were not run: {listed(each.check for each in obstacles)}. {obstacles[0].summary}"
     return obstacles[0].summary
 
 
-def next_steps(findings: list[Finding], claim: ClaimRecord, estimate: Estimate | None) -> list[str]:
-    steps = [finding.remedy for finding in by_importance(findings)]
-    if estimate is not None:
+def next_steps(
+    findings: list[Finding], claim: ClaimRecord, estimate: Estimate | NoEstimateError, *, is_overstated: bool
+) -> list[str]:
+    """Return what to do, in order of harm. `is_overstated` says that the claim is materially above the estimate."""
+    blocking, has_failed = (
+        by_importance(findings),
+        any(each.status == "fail" and not each.by_policy for each in findings),
+    )
+    flaws = [each for each in blocking if each.status == "fail" or "inflation" in each.figures or each.locations]
+    urgent = [each for each in findings if each.is_urgent and not each.waiver]
+    steps = [finding.remedy for finding in (*flaws, *urgent, *blocking)]
+    if isinstance(estimate, NoEstimateError):
+        opening = f"Withdraw the claim of {claim.text}. " if has_failed else ""
+        steps.insert(
+            0 if has_failed else len(flaws),
+            f"{opening}For a figure that can be quoted, audit again with {estimate.needs}.",
+        )
+    else:
         honest = f"{claim.label} {with_range(estimate.value, estimate.low, estimate.high)}"
-        if any(finding.status == "fail" and not finding.by_policy for finding in findings):
+        if has_failed and is_overstated:
             steps.insert(0, f"Withdraw the claim of {claim.text}. The figure that can be quoted is {honest}.")
         else:
-            steps.append(f"Quote the score with its interval: {honest}.")
-    steps += [finding.remedy for finding in findings if finding.status in ("warn", "note") and not finding.waiver]
+            steps = [
+                *list(dict.fromkeys(filter(None, steps)))[: _MOST_STEPS - 1],
+                f"Quote the score with its interval: {honest}.",
+            ]
+    notes = [each for each in findings if each.status in ("warn", "note") and not each.waiver]
+    steps += [each.remedy for each in sorted(notes, key=lambda each: (each.not_ruled_out, each.check in _HARMLESS))]
     return list(dict.fromkeys(filter(None, steps)))[:_MOST_STEPS]

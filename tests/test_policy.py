@@ -29,7 +29,10 @@ def test_thresholds_move_the_verdict(under):
     assert (usual.verdict, usual.attention) == ("inconclusive", ["test-size"])
     assert under(WIDE).verdict == "pass"
     assert under({"confidence": 0.8}).estimate.low > usual.estimate.low
-    assert under({**WIDE, "events-per-predictor": 50}).attention == ["event-budget"]
+    assert under({"events-per-predictor": 50}).attention == ["test-size", "event-budget"]
+    overspent = {**WIDE, "events-per-predictor": 50}
+    assert (under(overspent).verdict, status(under(overspent), "event-budget")) == ("pass", "note")
+    assert under({**overspent, "escalate": {"event-budget": "warn"}}).attention == ["event-budget"]
     assert under({**WIDE, "required": ["groups"]}).attention == ["groups"]
 
 
@@ -114,8 +117,8 @@ def test_a_script_that_scores_nothing_does_not_meet_the_demand_for_one(under, tm
     (tmp_path / "empty.py").write_text("print('trained')\n")
     (tmp_path / "train.py").write_text(
         "import pandas\nfrom sklearn.model_selection import cross_val_score\n"
-        "from sklearn.linear_model import LogisticRegression\nX = pandas.read_csv('a.csv')\ny = X.pop('y')\n"
-        "print(cross_val_score(LogisticRegression(), X, y).mean())\n"
+        "from sklearn.linear_model import LogisticRegression\nX = pandas.read_csv(path)\ny = X.pop('readmitted')\n"
+        "print(cross_val_score(make_pipeline(StandardScaler(), LogisticRegression()), X, y).mean())\n"
     )
     found = [under(policy, source=source) for source in (None, tmp_path / "empty.py", tmp_path / "train.py")]
     assert [record.attention for record in found] == [["script"], ["script"], []]

@@ -1,5 +1,6 @@
 """Putting an audit's results together as its record."""
 
+import logging
 from math import isfinite
 from typing import Any
 
@@ -7,46 +8,75 @@ import msgspec
 
 from auditor import verdict
 from auditor.api.origins import command_line, subject_of, versions_for
-from auditor.errors import RefitError
-from auditor.evidence.estimate import basis, estimate, no_skill_score
+from auditor.errors import NoEstimateError, RefitError, one_line
+from auditor.evidence.estimate import basis, estimate, last_known_run, no_skill_score
 from auditor.evidence.flaws import staircase
 from auditor.evidence.lab import Lab
+from auditor.evidence.source import why_script_cannot_clear
 from auditor.inputs.claim import Claim
 from auditor.inputs.options import DOCS, Options
-from auditor.record import ClaimRecord, Estimate, Finding, IntervalChart, Point
+from auditor.record import ClaimRecord, Estimate, Evidence, Finding, IntervalChart, Point
 from auditor.report.result import Audit
 from auditor.wording import capital
 
 
 def assemble(lab: Lab, findings: list[Finding], claims: list[Claim]) -> Audit:
     """`claims` are all that were audited together, which the command must repeat."""
-    case, notices = lab.case, list(lab.case.notices)
+    case = lab.case
     findings = [verdict.under_policy(finding, lab.policy, case.model.name) for finding in findings]
     spelled = [f"{each.metric.name}={each.text}" for each in claims]
-    try:
-        honest = estimate(lab)
-    except RefitError as error:
-        honest = None
-        notices.append(f"No honest estimate was made. {error}")
+    outcome = _estimate_or_why_not(lab)
+    honest = outcome if isinstance(outcome, Estimate) else None
     claim = ClaimRecord(case.metric.name, case.claim.value, case.claim.text, case.metric.label, case.design.describe())
     return Audit(
         verdict=verdict.decide(findings, honest),
-        headline=verdict.headline(claim, honest),
-        reason=verdict.reason(findings, honest),
+        headline=verdict.headline(claim, outcome),
+        reason=verdict.reason(findings, outcome),
         claim=claim,
         estimate=honest,
         findings=findings,
         attention=[finding.check for finding in verdict.by_importance(findings)],
-        next_steps=verdict.next_steps(findings, claim, honest),
+        next_steps=verdict.next_steps(findings, claim, outcome, is_overstated=_is_overstated(lab, honest)),
         overview=_overview(lab, findings, honest),
         subject=subject_of(case),
-        notices=notices,
+        notices=list(case.notices),
         inputs=list(case.inputs),
         versions=versions_for(case),
         seed=case.options.seed,
         policy=msgspec.json.decode(msgspec.json.encode(lab.policy)),
         command=command_line("audit", _chosen(case.options) | {"claim": spelled, "disagreements": None}, DOCS),
+        evidence=_evidence(lab),
     )
+
+
+def _estimate_or_why_not(lab: Lab) -> Estimate | NoEstimateError:
+    try:
+        return estimate(lab)
+    except NoEstimateError as error:
+        return error
+    except RefitError as error:
+        return NoEstimateError(
+            "the model could not be refitted", "a model that can be fitted to part of the table", str(error)
+        )
+    except MemoryError:
+        raise
+    except Exception as error:
+        logging.getLogger("auditor").debug("The estimate broke.", exc_info=True)
+        detail = f"It raised {type(error).__name__}: {one_line(error)}. Set AUDITOR_TRACEBACK=1 to see where."
+        return NoEstimateError("auditor itself broke", "a release of auditor that mends this bug", detail)
+
+
+def _is_overstated(lab: Lab, honest: Estimate | None) -> bool:
+    if honest is None:
+        return False
+    least = lab.policy.scaled(lab.policy.material_inflation, honest.value, relative=lab.case.metric.is_relative)
+    return lab.case.claim.excess_over(honest.value) > max(least, lab.case.claim.tolerance)
+
+
+def _evidence(lab: Lab) -> Evidence:
+    if lab.case.stored is not None:
+        return "predictions"
+    return "model" if why_script_cannot_clear(lab) else "script"
 
 
 def _overview(lab: Lab, findings: list[Finding], honest: Estimate | None) -> IntervalChart:
@@ -54,7 +84,10 @@ def _overview(lab: Lab, findings: list[Finding], honest: Estimate | None) -> Int
     points, label = [Point("Claimed", case.claim.value, tone="claim", text=case.claim.text)], "Honest estimate"
     baseline, _ = no_skill_score(lab, metric, slice(None) if honest is None else basis(lab).run.rows)
     steps: list[tuple[str, float]] = []
+    meaning = "giving every row the same answer"
     if honest is not None:
+        if (naive := last_known_run(lab, metric)) is not None:
+            baseline, meaning = naive.score(metric), "repeating the last known outcome"
         if not basis(lab).on_test_rows:
             priced = {
                 each.check for each in findings if each.status in ("fail", "warn") and "inflation" in each.figures
@@ -62,10 +95,14 @@ def _overview(lab: Lab, findings: list[Finding], honest: Estimate | None) -> Int
             steps = staircase(lab, priced)
         points += [Point(name, score) for name, score in steps[:-1]]
         points.append(Point(steps[-1][0] if steps else label, honest.value, honest.low, honest.high, "honest"))
+    bar = (
+        f"The bar is the {lab.policy.confidence:.0%} confidence interval: "
+        "the range in which the true score plausibly lies. "
+    )
     return IntervalChart(
-        caption=f"{capital(metric.label)} is {metric.meaning}. The bar is the "
-        f"{lab.policy.confidence:.0%} confidence interval: "
-        "the range in which the true score plausibly lies. No skill is the score of giving every row the same answer.",
+        caption=(
+            f"{capital(metric.label)} is {metric.meaning}. {bar if honest else ''}No skill is the score of {meaning}."
+        ),
         axis=capital(metric.label),
         points=points,
         reference=Point("No skill", baseline) if isfinite(baseline) else None,

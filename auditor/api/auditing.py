@@ -1,7 +1,9 @@
 """Auditing a claim."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,11 @@ from auditor.checks.runner import refuse_unknown_checks, run_checks
 from auditor.evidence.column_recovery import with_columns_found
 from auditor.evidence.lab import Lab, Progress
 from auditor.evidence.split_recovery import with_test_rows_found
+from auditor.evidence.suspects import with_suspects_tried
 from auditor.evidence.weighting import with_weights_settled
 from auditor.inputs.build import build_cases
+from auditor.inputs.case import Case
+from auditor.inputs.claim import Claim
 from auditor.inputs.claim_file import read_claim_file
 from auditor.inputs.files import is_path
 from auditor.inputs.options import parse_options
@@ -57,13 +62,27 @@ def audit(
     first = replace(first, inputs=(*first.inputs, *policy_hash))
     # Workers use one thread each, and the record must not depend on where a fit ran.
     with closing(Lab(first, policy, progress)) as lab, threadpool_limits(1):
-        for settle in (with_columns_found, with_test_rows_found, with_weights_settled):
-            lab = lab if (case := settle(lab)) is lab.case else lab.on(case)
+        lab = _settled(lab, [case.claim for case in (first, *others)])
         labs = [lab, *(lab.for_claim(other.claim) for other in others)]
         records = [assemble(each, run_checks(each), [each.case.claim for each in labs]) for each in labs]
         if settings.disagreements is not None and records[0].estimate is not None:
             write_disagreements(lab, Path(settings.disagreements))
     return records[0] if isinstance(chosen.get("claim"), str) else records
+
+
+def _settled(lab: Lab, claims: list[Claim]) -> Lab:
+    """Return a Lab on the case with its columns, split, weights and dependent rows worked out, once for all claims."""
+    steps: list[Callable[[Lab], Case]] = [
+        with_columns_found,
+        partial(with_test_rows_found, claims=claims),
+        with_weights_settled,
+        partial(with_suspects_tried, tie="groups"),
+        partial(with_suspects_tried, tie="time-order"),
+    ]
+    for settle in steps:
+        case = settle(lab)
+        lab = lab if case is lab.case else lab.on(case)
+    return lab
 
 
 def assert_passes(*arguments: Any, **options: Any) -> Any:

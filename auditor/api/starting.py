@@ -103,9 +103,9 @@ def _hints(case: Case) -> Iterator[tuple[str, dict[str, Any]]]:
         yield "The split's random_state lets the audit find the very rows.", {"split_seed": 42}
     if case.outcome.task == "binary":
         yield "The label that is taken as the event.", {"positive": case.outcome.class_names[1]}
-    if groups := group_lookalikes(case):
+    if groups := [name for name in group_lookalikes(case) if name in case.table]:
         yield f"If rows of one {groups[0]} belong together, they must be kept to one fold.", {"group": groups[0]}
-    if times := time_lookalikes(case):
+    if times := list(time_lookalikes(case)):
         yield f"If the model is to predict the future, it must be tested on a later {times[0]}.", {"time": times[0]}
     unused = [name for name in case.columns.candidates if name not in case.columns.taken]
     if 0 < len(unused) <= _MOST_TO_IGNORE:

@@ -36,6 +36,8 @@ class Check:
     run: Callable[[Case, Lab, Policy], Finding]
     needs_training_rows: bool = False
     only_informs: bool = False  # so a fit of its own that fails says nothing of the claim
+    is_leak: bool = False  # so it fails only a claim that is better than the honest figure
+    passes_on_the_score: bool = False  # so it cannot pass where there is no honest score
     is_demand: bool = False  # left out of the record unless the policy asks for it
 
     @property
@@ -51,17 +53,24 @@ class Check:
 CHECKS = {
     check.name: check
     for check in (
-        Check("reproduction", "Reproduction", reproduction.check),
+        Check("reproduction", "Reproduction", reproduction.check, passes_on_the_score=True),
         Check("event-budget", "Event budget", event_budget.check),
         Check("interval", "Interval", interval.check),
         Check("test-size", "Rows needed", rows_needed.check),
-        Check("tuning", "Tuning of settings", tuning.check),
-        Check("selection", "Choice of columns", selection.check),
-        Check("preprocessing", "Preprocessing", preprocessing.check),
-        Check("resampling", "Resampling", resampling.check),
-        Check("overlap", "Copied rows", overlap.check, needs_training_rows=True),
-        Check("groups", "Groups", groups.check, needs_training_rows=True),
-        Check("time-order", "Time order", time_order.check, needs_training_rows=True),
+        Check("tuning", "Tuning of settings", tuning.check, passes_on_the_score=True, is_leak=True),
+        Check("selection", "Choice of columns", selection.check, passes_on_the_score=True, is_leak=True),
+        Check("preprocessing", "Preprocessing", preprocessing.check, is_leak=True),
+        Check("resampling", "Resampling", resampling.check, is_leak=True),
+        Check("overlap", "Copied rows", overlap.check, is_leak=True, needs_training_rows=True),
+        Check("groups", "Groups", groups.check, passes_on_the_score=True, is_leak=True, needs_training_rows=True),
+        Check(
+            "time-order",
+            "Time order",
+            time_order.check,
+            passes_on_the_score=True,
+            is_leak=True,
+            needs_training_rows=True,
+        ),
         Check("target-proxy", "Telltale columns", target_proxy.check, needs_training_rows=True),
         Check("protocol", "Evaluation design", protocol.check),
         Check("no-skill", "Lead over no skill", no_skill.check),

@@ -1,12 +1,15 @@
 """Running the checks. One that breaks is recorded, and rules out a pass."""
 
+import logging
 from math import isfinite
 
 from msgspec.structs import replace
 
 from auditor.checks.catalogue import CHECKS, Check, find_check
-from auditor.errors import AuditorError, CannotRefitError, InputError, one_line
+from auditor.errors import AuditorError, CannotRefitError, InputError, NoEstimateError, one_line
+from auditor.evidence.estimate import basis
 from auditor.evidence.lab import Lab, no_recipe
+from auditor.evidence.withholding import why_no_estimate
 from auditor.inputs.options import Options
 from auditor.policy import Policy
 from auditor.record import Finding
@@ -36,8 +39,8 @@ def _run(check: Check, lab: Lab) -> Finding:
     if lab.case.stored is not None and check.needs_training_rows:
         return Finding(status="skipped", summary=no_recipe(lab.case))
     try:
-        return check.run(lab.case, lab, lab.policy)
-    except CannotRefitError as error:
+        return _beside_the_estimate(check.run(lab.case, lab, lab.policy), check, lab)
+    except (CannotRefitError, NoEstimateError) as error:
         return Finding(status="skipped", summary=str(error))
     except MemoryError:
         raise
@@ -46,8 +49,23 @@ def _run(check: Check, lab: Lab) -> Finding:
             return Finding(status="skipped", summary=str(error))
         cause = str(error)
     except Exception as error:
+        logging.getLogger("auditor").debug("The check %s broke.", check.name, exc_info=True)
         cause = f"The check broke with {type(error).__name__}: {one_line(error)}."
     return Finding(status="skipped", summary=cause, crashed=True, remedy=f"Resolve this, then audit again. {cause}")
+
+
+def _beside_the_estimate(finding: Finding, check: Check, lab: Lab) -> Finding:
+    """Let nothing pass on a score that keeps a leak, and no leak fail a claim that the honest figure bears out."""
+    if finding.status == "pass" and check.passes_on_the_score and finding.basis == "measured" and why_no_estimate(lab):
+        summary = "There is no honest score to hold this against, so it is not ruled out."
+        return Finding(status="note", summary=summary, basis="measured", not_ruled_out=True)
+    if finding.status == "fail" and check.is_leak and not why_no_estimate(lab):
+        claim = lab.case.claim
+        if claim.excess_over(basis(lab).run.score(claim.metric)) <= claim.tolerance:
+            return replace(
+                finding, status="warn", summary=f"{finding.summary} The claim is no better than the honest figure."
+            )
+    return finding
 
 
 def _labelled(finding: Finding, check: Check, policy: Policy) -> Finding:

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import signal
 import sys
@@ -57,6 +58,9 @@ def run(arguments: list[str] | None = None, tell: Callable[[str], None] = notify
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
     os.environ["PYTHONSAFEPATH"] = "1"  # a worker must not import from the folder under review
+    if os.environ.get("AUDITOR_TRACEBACK"):
+        logging.getLogger("auditor").addHandler(logging.StreamHandler())
+        logging.getLogger("auditor").setLevel(logging.DEBUG)
     gc.set_threshold(100_000)  # imports and fits make many objects and few cycles
     code = run()
     gc.freeze()

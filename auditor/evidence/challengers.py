@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import ensemble, linear_model, tree
+from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -28,6 +29,14 @@ def _weighting(case: Case) -> dict[str, Any]:
     """Without weights a challenger seldom calls a rare class, and would lose on recall or F1 for that alone."""
     is_by_class = case.metric.needs == "labels" and case.metric is not ACCURACY and case.outcome.threshold is None
     return {"class_weight": "balanced"} if is_by_class else {}
+
+
+def weightings(case: Case, challenger: Any) -> list[Any]:
+    """Return the challenger with and without class weights, where the metric turns on its calls."""
+    names = [name for name in challenger.get_params() if name.endswith("class_weight")]
+    if case.metric.needs != "labels" or (case.metric is ACCURACY and case.outcome.threshold is None):
+        return [challenger]
+    return [clone(challenger).set_params(**dict.fromkeys(names, weight)) for weight in (None, "balanced")]
 
 
 def _with_gaps_filled(numbers: pd.DataFrame, *steps: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
 
 from auditor.errors import CannotRefitError
 from auditor.evidence.estimate import basis
@@ -14,6 +15,7 @@ from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.run import Run
 from auditor.evidence.terms import predictors
 from auditor.evidence.variant import Variant
+from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
 from auditor.inputs.model import Model
 
@@ -45,13 +47,21 @@ def as_numbers(case: Case, names: list[str]) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(case.numbers(numeric), columns=list(numeric)), *coded], axis=1)
 
 
+def partly_coded(case: Case, names: list[str]) -> list[str]:
+    """Return the columns of text or dates whose commonest levels leave out a tenth of the rows or more."""
+    texts = (name for name in names if case.kinds[name] not in "biuf")
+    return [name for name in texts if case.table[name].value_counts().iloc[_MOST_LEVELS:].sum() >= case.rows / 10]
+
+
 def lab_for(lab: Lab, estimator: Any, numbers: pd.DataFrame) -> Lab:
     case = lab.case
     table = pd.concat([case.table.drop(columns=numbers.columns, errors="ignore"), numbers], axis=1)
     model = Model(estimator, "A challenger", case.model.hash, case.outcome.task, can_refit=True, is_fitted=False)
     columns = replace(case.columns, taken=tuple(numbers.columns))
+    # A challenger is given the weights if the model was, and it can take them.
+    is_weighted = case.fits_with_weights and has_fit_parameter(chain(estimator)[-1], "sample_weight")
     return lab.on(
-        replace(case, model=model, table=table, columns=columns, fits_with_weights=False), "Fitting challengers"
+        replace(case, model=model, table=table, columns=columns, fits_with_weights=is_weighted), "Fitting challengers"
     )
 
 
@@ -70,9 +80,9 @@ def run_challenger(
 ) -> Run:
     """With `chooses_again`, columns that the author picked by the outcome are picked again for the challenger too."""
     again = honest_variant(lab).reselection if chooses_again and lab.case.model.can_refit else None
-    variant = Variant(
-        reselection=again if again and set(again.chosen) <= set(numbers.columns) else None, most_training_rows=most_rows
-    )
+    reselection = again if again and set(again.chosen) <= set(numbers.columns) else None
+    refilled = honest_variant(lab).refilled if chooses_again and lab.case.model.can_refit else ()
+    variant = Variant(reselection=reselection, refilled=refilled, most_training_rows=most_rows)
     return run_beside(
         lab, lab_for(lab, estimator, numbers), variant, _REPEATS if numbers.size <= _MOST_CELLS_TO_REPEAT else 1
     )

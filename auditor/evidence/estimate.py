@@ -5,21 +5,21 @@ from functools import partial
 
 import numpy as np
 
-from auditor.evidence.crossings import crossing_rows
-from auditor.evidence.flaws import check_for_twins, honest_variant, resampled_before_split
-from auditor.evidence.folds import KNOWN_SPLIT
+from auditor.evidence.comparison import on_same_folds
+from auditor.evidence.detection import Found
+from auditor.evidence.duplicates import oversampled_rows
+from auditor.evidence.flaws import honest_variant
+from auditor.evidence.held_out_run import held_out_run
 from auditor.evidence.lab import Lab, shared
-from auditor.evidence.outside_selection import saw_scored_rows
-from auditor.evidence.peeking import choice_on_test_rows
+from auditor.evidence.lucky_split import lucky_split
+from auditor.evidence.persistence import last_known, previous_rows
 from auditor.evidence.repeats import SETTLED
-from auditor.evidence.replay import replay
 from auditor.evidence.run import Run
-from auditor.evidence.source import script_leaks
 from auditor.evidence.terms import predictors
+from auditor.evidence.thinning import thinned_test_rows
 from auditor.evidence.tuners import tuners_of
-from auditor.evidence.twin_cost import twins_matter
-from auditor.evidence.twins import twins
-from auditor.evidence.variant import RECIPE, Variant
+from auditor.evidence.variant import Variant
+from auditor.evidence.withholding import why_no_estimate
 from auditor.inputs.design import Holdout
 from auditor.record import Estimate
 from auditor.stats import bootstrap
@@ -58,6 +58,9 @@ class Measurement:
     def interval(self) -> Interval:
         return self.spread(self.z)
 
+    def is_within(self, margin: float) -> bool:
+        return self.interval.half_width <= margin
+
     @property
     def error(self) -> float:
         return self.interval.half_width / z_for(0.95)
@@ -65,8 +68,11 @@ class Measurement:
 
 @shared
 def basis(lab: Lab) -> Basis:
+    """Return the predictions behind the honest score. Raises NoEstimateError if there can be none."""
     case = lab.case
-    if case.split is not None and (run := _clean_test_run(lab)) is not None:
+    if (error := why_no_estimate(lab)) is not None:
+        raise error
+    if case.split is not None and (run := held_out_run(lab)) is not None and not isinstance(lucky_split(lab), Found):
         rows = f"the {len(run.rows):,} test rows"
         rows += "" if len(run.rows) == len(case.split.test) else " that are not copies"
         return Basis(run, True, f"On {rows}", f"score on {rows}")
@@ -81,42 +87,23 @@ def basis(lab: Lab) -> Basis:
 
 def _lead(lab: Lab, variant: Variant) -> str:
     case = lab.case
+    is_thinned = isinstance(thinned_test_rows(lab), Found) and not isinstance(oversampled_rows(lab), Found)
     inside = {
-        "the classes rebalanced": variant.resampler,
+        "the classes rebalanced": variant.resampler and variant.resampler.kind != "weights",
         "the columns chosen": variant.reselection or predictors(lab).selectors,
         "the settings tuned": tuners_of(case.model.estimator),
     }
     conditions = {
         f"{listed(variant.scrambled, most=3)} left out": variant.scrambled,
-        "the copied rows left out": variant.dropped_rows,
-        f"each {case.structure.group_column} kept to one fold": case.structure.groups is not None,
+        f"the gaps in {listed((name for name, _ in variant.refilled), most=3)} filled alike": variant.refilled,
+        f"the {'thinned test' if is_thinned else 'copied or made-up'} rows left out": variant.dropped_rows,
+        f"each {str(case.structure.group_column).removeprefix('the ')} kept to one fold": case.structure.groups
+        is not None,
         "only later rows tested": case.structure.times is not None,
         f"{listed(phrase for phrase, holds in inside.items() if holds)} inside the folds": any(inside.values()),
     }
     held = [phrase for phrase, holds in conditions.items() if holds]
     return f"With {listed(held)}" if held else f"Cross-validated on all {case.rows:,} rows"
-
-
-def _clean_test_run(lab: Lab) -> Run | None:
-    """Return predictions on the test rows, unless those rows had a hand in the model."""
-    case, again = lab.case, replay(lab)
-    if case.stored is not None:
-        return again.run
-    if (
-        choice_on_test_rows(lab)
-        or any(step.selects for step in again.leaked_steps)
-        or (saw_scored_rows(lab) and not again.columns_chosen_again)
-        or any(script_leaks(lab, check) for check in ("selection", "tuning", "resampling"))
-        or any(crossing_rows(case, tie) for tie in case.structure.ties)
-        or (case.model.can_refit and honest_variant(lab).scrambled)
-        or resampled_before_split(lab)
-    ):
-        return None
-    run = lab.run(RECIPE, KNOWN_SPLIT) if again.leaked_steps else again.run
-    check = check_for_twins(lab)
-    if check and case.is_enabled(check) and (found := twins(lab)) and twins_matter(lab):
-        run = run.without(found.redundant)
-    return run if case.outcome.is_scorable(run.rows) else None
 
 
 @shared
@@ -136,6 +123,12 @@ def measure_run(lab: Lab, run: Run, metric: Metric, *, is_widened: bool) -> Meas
     return Measurement(sample, metric.interval.spread(sample.unweighted()), z)
 
 
+def margin_for(lab: Lab) -> float:
+    """Return the widest half-width that the policy accepts, in the units of the claimed metric."""
+    metric = lab.case.metric
+    return lab.policy.scaled(lab.policy.margin, measure(lab, metric).value, relative=metric.is_relative)
+
+
 def is_cross_validated(lab: Lab) -> bool:
     return not basis(lab).on_test_rows or (isinstance(lab.case.design, Holdout) and lab.case.design.is_out_of_fold)
 
@@ -150,6 +143,15 @@ def no_skill_score(lab: Lab, metric: Metric, rows: Array | slice = slice(None)) 
     outcome = lab.case.outcome.at(np.arange(lab.case.rows)[rows])
     constant = metric.constant_predictions(outcome.truth, outcome.weights, len(outcome.classes))
     return metric.of(outcome.truth, constant, outcome.weights), constant
+
+
+def last_known_run(lab: Lab, metric: Metric) -> Run | None:
+    """Return the last known outcome as predictions of the scored rows, if it does better than a constant answer."""
+    case, run = lab.case, basis(lab).run
+    if (previous := previous_rows(case.structure, case.outcome.truth)) is None:
+        return None
+    naive = on_same_folds(run, last_known(case.outcome, previous))
+    return naive if metric.sign * (naive.score(metric) - no_skill_score(lab, metric, run.rows)[0]) > 0 else None
 
 
 def estimate(lab: Lab) -> Estimate:

@@ -1,24 +1,29 @@
 """The flaws that can be run both ways, and what each one costs."""
 
-from dataclasses import dataclass, replace
-from math import hypot
+from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
+from auditor.evidence.as_saved import as_saved, is_refit_faithful
 from auditor.evidence.balance import rebalancing
-from auditor.evidence.comparison import fold_reach
+from auditor.evidence.detection import Found, evidence_of
+from auditor.evidence.duplicate_inflation import copies_that_matter
+from auditor.evidence.duplicates import oversampled_rows
+from auditor.evidence.filled_gaps import FilledColumn, filled_by_class
+from auditor.evidence.inflation import Price, priced_runs
 from auditor.evidence.lab import Lab, shared
-from auditor.evidence.outside_selection import outside_choice, used_the_outcome
+from auditor.evidence.outside_selection import chosen_on_scored_rows, outside_choice, used_the_outcome
+from auditor.evidence.own_sampler import own_sampler
 from auditor.evidence.plausibility import plausibility, protocol_draws
 from auditor.evidence.provenance import provenance
 from auditor.evidence.proxies import proxies
+from auditor.evidence.resampler import Resampler
 from auditor.evidence.source import script_leaks
-from auditor.evidence.tuners import candidates_of
-from auditor.evidence.twins import twins
+from auditor.evidence.thinning import thinned_test_rows
+from auditor.evidence.tuners import candidates_of, tuners_of
 from auditor.evidence.variant import Variant
-from auditor.inputs.anatomy import chain, frozen_steps
-from auditor.inputs.design import CrossValidation
 from auditor.inputs.structure import Tie
-from auditor.stats.types import Array
 
 # In the order in which a recipe meets them, with the words for each repair.
 REPAIRS = {
@@ -34,43 +39,11 @@ REPAIRS = {
 _TIES: dict[str, Tie] = {"groups": "groups", "time-order": "time-order"}
 
 
-@dataclass(frozen=True)
-class Price:
-    """A score with and without a flaw. Inflation is positive where the flaw flatters."""
-
-    flawed: float
-    repaired: float
-    inflation: float
-    reach: float
-    is_material: bool
-
-    @property
-    def is_clear(self) -> bool:
-        """Say whether it is material, and also more than the noise of measuring it."""
-        return self.is_material and self.inflation > self.reach / 2
-
-    def figures(self) -> dict[str, float]:
-        return {
-            "inflation": self.inflation,
-            "inflation_low": self.inflation - self.reach,
-            "inflation_high": self.inflation + self.reach,
-            "flawed_score": self.flawed,
-            "repaired_score": self.repaired,
-        }
-
-
-def priced(lab: Lab, flawed: float, repaired: float, reach: float) -> Price:
-    metric, policy = lab.case.metric, lab.policy
-    inflation = metric.sign * (flawed - repaired)
-    least = policy.scaled(policy.material_inflation, repaired, relative=metric.is_relative)
-    return Price(flawed, repaired, inflation, reach, inflation >= least)
-
-
 @shared
 def whole_recipe(lab: Lab) -> Variant:
     """The recipe, with any choice of columns or rebalancing that was done before the model saw the rows."""
-    choice, balance = outside_choice(lab), rebalancing(lab)
-    is_chosen = used_the_outcome(lab) or script_leaks(lab, "selection")
+    choice, balance = outside_choice(lab), evidence_of(rebalancing(lab))
+    is_chosen = used_the_outcome(lab) or isinstance(chosen_on_scored_rows(lab), Found) or script_leaks(lab, "selection")
     return Variant(
         reselection=choice.reselection if choice and is_chosen else None,
         resampler=balance.resampler if balance else None,
@@ -80,61 +53,88 @@ def whole_recipe(lab: Lab) -> Variant:
 @shared
 def honest_variant(lab: Lab) -> Variant:
     """The whole recipe, less what the table itself gives away. Leaving out a check leaves out its repair."""
-    variant = whole_recipe(lab)
-    # Only a person can say that a telltale column is legitimate, and a waiver says so.
-    if lab.case.is_enabled("target-proxy") and not lab.policy.waiver_for("target-proxy", lab.case.model.name):
-        variant = without_proxies(lab, variant)
-    if lab.case.split is None and (check := check_for_twins(lab)) and lab.case.is_enabled(check):
-        repaired, found = without_twins(lab, variant), twins(lab)
-        if found and (found.share >= lab.policy.material_copies or price(lab, check, repaired).is_clear):
-            return repaired
+    case, variant = lab.case, _without_filled_gaps(whole_recipe(lab), gaps_that_matter(lab))
+    variant = replace(variant, scrambled=variant.scrambled + _proxy_columns(lab))
+    if case.is_enabled("resampling"):
+        if added := evidence_of(oversampled_rows(lab)):
+            counts = np.bincount(case.outcome.truth.astype(int))
+            ratio = round(counts[np.unique(case.outcome.truth[added.redundant]).astype(int)].min() / counts.max(), 2)
+            kind: Literal["copies", "interpolation"] = "copies" if added.kind == "exact" else "interpolation"
+            variant = replace(variant, resampler=Resampler(kind, float(ratio), own=own_sampler(lab)))
+        variant = replace(variant, dropped_rows=_resampled_rows(lab))
+    if copies := copies_that_matter(lab):
+        variant = replace(variant, dropped_rows=variant.dropped_rows | frozenset(copies.redundant.tolist()))
     return variant
 
 
-def check_for_twins(lab: Lab) -> str | None:
-    if not (lab.case.is_enabled("overlap") or lab.case.is_enabled("resampling")) or (found := twins(lab)) is None:
-        return None
-    return "resampling" if found.only_rarer_class else "overlap"
+def _resampled_rows(lab: Lab) -> frozenset[int]:
+    """Return the rows that a sampler added, or else test rows that were thinned."""
+    if added := evidence_of(oversampled_rows(lab)):
+        return frozenset(added.redundant.tolist())
+    if lab.case.split is not None and isinstance(thinned_test_rows(lab), Found):
+        return frozenset(lab.case.split.test.tolist())
+    return frozenset()
 
 
-def without_proxies(lab: Lab, variant: Variant) -> Variant:
-    return replace(variant, scrambled=tuple(proxy.column for proxy in proxies(lab).found))
+def _proxy_columns(lab: Lab) -> tuple[str, ...]:
+    # Only a person can say that such a column is legitimate, and a waiver says so.
+    if not lab.case.is_enabled("target-proxy") or lab.policy.waiver_for("target-proxy", lab.case.model.name):
+        return ()
+    return tuple(proxy.column for proxy in evidence_of(proxies(lab)) or ())
 
 
-def without_twins(lab: Lab, variant: Variant) -> Variant:
-    found = twins(lab)
-    return replace(variant, dropped_rows=frozenset(found.redundant.tolist() if found else ()))
+def removed_columns(lab: Lab) -> tuple[str, ...]:
+    """Return the columns that the honest estimate leaves out, or whose filled gaps it fills again."""
+    return (*_proxy_columns(lab), *(each.name for each in gaps_that_matter(lab)))
+
+
+def _without_filled_gaps(variant: Variant, columns: list[FilledColumn]) -> Variant:
+    """One value for every class's gaps hides the class. Where only some classes have gaps, no value would."""
+    refilled = tuple(
+        (each.name, tuple(spike.value for spike in each.spikes)) for each in columns if each.is_in_every_class
+    )
+    left_out = tuple(each.name for each in columns if not each.is_in_every_class)
+    return replace(variant, refilled=refilled, scrambled=variant.scrambled + left_out)
 
 
 @shared
-def as_saved(lab: Lab) -> Variant:
-    """What the author's own protocol does with the saved model: columns stay fixed, and frozen transformers fitted."""
-    case, balance = lab.case, rebalancing(lab)
-    frozen, design = frozen_steps(case.model.estimator), case.design
-    steps = enumerate(chain(case.model.estimator)[:-1])
-    ignores: frozenset[Tie] = frozenset()
-    if isinstance(design, CrossValidation) and design.is_stated:
-        ignores = case.structure.ties - {
-            "groups" if design.scheme == "group" else "time-order" if design.scheme == "time" else ""
-        }
-    return Variant(
-        prefit_steps=frozenset(at for at, step in steps if any(step is each for each in frozen)),
-        resampler=balance.resampler if balance else None,
-        ignores=ignores,
-    )
+def filled_gaps_price(lab: Lab) -> Price | None:
+    columns = evidence_of(filled_by_class(lab))
+    if columns is None:
+        return None
+    return _price_between(lab, whole_recipe(lab), _without_filled_gaps(whole_recipe(lab), columns))
+
+
+def gaps_that_matter(lab: Lab) -> list[FilledColumn]:
+    if not lab.case.is_enabled("preprocessing") or (columns := evidence_of(filled_by_class(lab))) is None:
+        return []
+    cost = filled_gaps_price(lab)
+    return columns if cost is None or cost.is_clear or any(each.is_shown for each in columns) else []
 
 
 def with_flaw(lab: Lab, variant: Variant, check: str) -> Variant:
     if check == "tuning":
+        if not tuners_of(lab.case.model.estimator):
+            return variant
         return replace(variant, tuning="each" if candidates_of(lab.case.model.estimator) else "winner")
     if check == "target-proxy":
-        return replace(variant, scrambled=())
+        found = {proxy.column for proxy in evidence_of(proxies(lab)) or ()}
+        return replace(variant, scrambled=tuple(name for name in variant.scrambled if name not in found))
     if check in _TIES:
         return replace(variant, ignores=variant.ignores | {_TIES[check]})
-    if check == check_for_twins(lab):
-        return replace(variant, dropped_rows=frozenset())
+    if check == "overlap":
+        return replace(variant, dropped_rows=variant.dropped_rows & _resampled_rows(lab))
     if check == "resampling":
-        return replace(variant, resampler=variant.resampler and replace(variant.resampler, before_split=True))
+        if isinstance(oversampled_rows(lab), Found):
+            return replace(variant, dropped_rows=variant.dropped_rows - _resampled_rows(lab), resampler=None)
+        if variant.resampler is None or variant.resampler.kind == "weights":
+            return variant
+        return replace(variant, resampler=replace(variant.resampler, before_split=True))
+    if check == "preprocessing":
+        filled = {each.name for each in gaps_that_matter(lab)}
+        variant = replace(
+            variant, refilled=(), scrambled=tuple(name for name in variant.scrambled if name not in filled)
+        )
     steps = provenance(lab).transformers
     leaked = [step.position for step in steps if step.origin == "all" and step.selects == (check == "selection")]
     # A step's input must stay as it was saved, so the steps before it keep their fit too.
@@ -142,18 +142,19 @@ def with_flaw(lab: Lab, variant: Variant, check: str) -> Variant:
     return replace(variant, prefit_steps=prefit, reselection=None if check == "selection" else variant.reselection)
 
 
-def price(lab: Lab, check: str, repaired: Variant | None = None) -> Price:
+def price(lab: Lab, check: str, repaired: Variant | None = None) -> Price | None:
+    """Return the flaw's cost, or None if the author's fit cannot be repeated, or the flaw cannot be put back."""
+    if not is_refit_faithful(lab):
+        return None
     repaired = repaired or honest_variant(lab)
-    metric, runs = lab.case.metric, [lab.run(with_flaw(lab, repaired, check)), lab.run(repaired)]
-    by_fold = [run.fold_scores(metric).ravel() for run in runs]
-
-    def reach_of(scores: Array) -> float:
-        return fold_reach(scores, len(runs[1].repeats[0]), lab.policy.confidence)
-
     # Respecting groups or time changes the folds themselves, so those two scores cannot be paired.
-    is_paired = check not in _TIES and len(by_fold[0]) == len(by_fold[1])
-    reach = reach_of(by_fold[0] - by_fold[1]) if is_paired else hypot(*map(reach_of, by_fold))
-    return priced(lab, runs[0].score(metric), runs[1].score(metric), reach)
+    return _price_between(lab, with_flaw(lab, repaired, check), repaired, is_paired=check not in _TIES)
+
+
+def _price_between(lab: Lab, flawed: Variant, repaired: Variant, *, is_paired: bool = True) -> Price | None:
+    if flawed == repaired or not is_refit_faithful(lab):
+        return None
+    return priced_runs(lab, lab.run(flawed), lab.run(repaired), is_paired=is_paired)
 
 
 def explains_claim(lab: Lab, check: str, repaired: Variant | None = None) -> Literal["fail", "warn"] | None:
@@ -175,15 +176,11 @@ def explains_claim(lab: Lab, check: str, repaired: Variant | None = None) -> Lit
 @shared
 def resampled_before_split(lab: Lab) -> tuple[Literal["fail", "warn"], Variant] | None:
     """Return how surely the claim needs the classes to have been rebalanced first, and the repaired recipe."""
-    if (balance := rebalancing(lab)) is None or check_for_twins(lab) == "resampling":
+    balance = evidence_of(rebalancing(lab))
+    if balance is None or isinstance(oversampled_rows(lab), Found):
         return None
-    kinds = [
-        balance.resampler,
-        *([replace(balance.resampler, kind="interpolation")] if balance.resampler.kind == "copies" else []),
-    ]
-    for resampler in kinds:
-        repaired = replace(as_saved(lab), resampler=resampler)
-        if status := explains_claim(lab, "resampling", repaired):
+    for resampler in balance.candidates:
+        if status := explains_claim(lab, "resampling", replace(as_saved(lab), resampler=resampler)):
             return status, replace(honest_variant(lab), resampler=resampler)
     return None
 

@@ -96,7 +96,7 @@ def audit_folds(case: Case) -> Folds:
     """The folds on which every experiment of an audit is run, so that all comparisons are paired."""
     options = case.options
     # Among several classes, one that is tiny must not cut the folds, and with them the training rows, for all.
-    most = max(case.outcome.rarer_count(), _LEAST_FOLDS_FOR_SEVERAL if case.outcome.task == "multiclass" else 2)
+    most = max(case.events(), _LEAST_FOLDS_FOR_SEVERAL if case.outcome.task == "multiclass" else 2)
     scheme: Literal["kfold", "stratified"] = "kfold" if case.outcome.task == "regression" else "stratified"
     return Folds(
         scheme, min(options.folds, most), options.repeats or case.usual_repeats, options.seed, is_audits_own=True

@@ -76,7 +76,8 @@ class Job:
                 self.recipe, self.structure.at(learned), self.outcome.truth[learned], self.seed
             )
             if self.candidates is None:
-                fitted = fit(recipe, rows, self.outcome.at(learned).weights if self.fits_with_weights else None)
+                weights = self.outcome.at(learned).weights if self.fits_with_weights else None
+                fitted = fit(recipe, rows, weights if prepared.weights is None else prepared.weights[learned])
                 return [Fold(scored, predict(fitted.model, fitted.test, self.outcome))]
             result: Result = [None] * len(self.candidates)
             for number, each in Candidates(recipe, self.candidates).fit(range(len(result)), rows):

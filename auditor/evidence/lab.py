@@ -171,6 +171,10 @@ class Lab:
         case, model = self.case, self.case.model.estimator
         seed = case.options.seed + variant.seed_offset
         maker = RecipeMaker(seed, variant.tuning, [chain(model)[position] for position in variant.prefit_steps])
+        for name, filled_values in variant.refilled:
+            gaps = case.table[name].mask(case.table[name].isin(filled_values))
+            refilled = gaps.where(gaps.notna() | case.table[name].isna(), gaps.median())
+            case = replace(case, table=case.table.assign(**{name: refilled}))
         if variant.scrambled:
             order = np.random.default_rng(seed).permutation(case.rows)
             shuffled = {name: case.table[name].iloc[order].reset_index(drop=True) for name in variant.scrambled}

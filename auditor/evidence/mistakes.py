@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.evidence.lab import Lab
-from auditor.evidence.plausibility import usual_protocols
+from auditor.evidence.plausibility import claimed_protocol, usual_protocols
 from auditor.evidence.run import Fold, Run
 from auditor.evidence.tuners import tuners_of
 from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
+from auditor.inputs.design import CrossValidation
 from auditor.inputs.predictions import Predictions
 from auditor.stats.metrics import METRICS
 
@@ -71,6 +72,19 @@ def on_unknown_rows(lab: Lab, variant: Variant) -> Mistake | None:
             yield from _other_metrics(case, run)
 
     return _first_match(case, slips())
+
+
+def mean_over_one_row_folds(lab: Lab, variant: Variant) -> Mistake | None:
+    """Return the slip of averaging leave-one-out folds, if that gives the claim and pooling them does not."""
+    case, metric = lab.case, lab.case.metric
+    if not isinstance(case.design, CrossValidation) or case.design.scheme != "loo":
+        return None
+    run = lab.run(variant, claimed_protocol(case, 1))
+    # scikit-learn scores a fold on which the metric is undefined as 0.
+    mean = float(np.nan_to_num(run.fold_scores(metric)).mean())
+    if not case.claim.matches(mean) or case.claim.matches(run.score(metric)):
+        return None
+    return Mistake(f"the mean of the {metric.label} over folds of one row, where that metric means nothing", mean)
 
 
 def _first_match(case: Case, slips: Iterator[Mistake]) -> Mistake | None:

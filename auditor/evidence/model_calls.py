@@ -9,7 +9,7 @@ from typing import Any
 from auditor.errors import RefitError, one_line
 
 
-def call_model(method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+def call_model(method: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Return what the estimator's method returns. Raises RefitError, with the estimator's own message, if it fails."""
     try:
         return method(*arguments, **keywords)

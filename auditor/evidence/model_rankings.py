@@ -1,10 +1,13 @@
 """The ways in which people rank columns by fitting something to them."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn import ensemble, feature_selection, linear_model
+from sklearn.base import clone
 
+from auditor.evidence.model_calls import call_model
 from auditor.evidence.rankings import Ranking
 from auditor.stats.association import signals, standardised
 from auditor.stats.types import Array
@@ -49,6 +52,33 @@ def _elimination(values: Array, truth: Array, count: int) -> Array:
     return merits
 
 
+def _forward(values: Array, truth: Array, count: int) -> Array:
+    """Add, one at a time, the column that most improves a least-squares fit. The rest rank by what they would add."""
+    columns, residuals = standardised(values), standardised(signals(truth).T)
+    entered: list[int] = []
+    for _ in range(count + 1):
+        lengths = np.einsum("ij,ij->j", columns, columns)
+        gains = ((residuals.T @ columns) ** 2).sum(axis=0) / np.where(lengths > 1e-8, lengths, np.inf)
+        best = int(gains.argmax())
+        if len(entered) == count or gains[best] <= 0:
+            break
+        entered.append(best)
+        direction = columns[:, best] / np.sqrt(lengths[best])
+        columns, residuals = (each - np.outer(direction, direction @ each) for each in (columns, residuals))
+    gains[entered] = gains.max() + np.arange(len(entered), 0, -1)
+    return np.asarray(gains)
+
+
+def _own_importances(recipe: Any, values: Array, truth: Array, _: int) -> Array:
+    labels = truth if _is_quantity(truth) else truth.astype(int)
+    return np.asarray(call_model(clone(recipe).fit, values, labels).feature_importances_, dtype=float)
+
+
+def by_own_importances(recipe: Any) -> Ranking:
+    """Return the ranking of an author who fitted the same trees to every column, and kept the most important."""
+    return _noisy("the model's own importances", partial(_own_importances, recipe))
+
+
 def _forest(seed: int, values: Array, truth: Array, _: int) -> Array:
     kind = ensemble.RandomForestRegressor if _is_quantity(truth) else ensemble.RandomForestClassifier
     return np.asarray(kind(_TREES, max_features="sqrt", random_state=seed).fit(values, truth).feature_importances_)
@@ -59,6 +89,7 @@ MODEL_BASED = (
     Ranking("lasso", _lasso, fits_a_model=True),
     _noisy("a linear model's weights", _coefficients),
     _noisy("recursive elimination", _elimination),
+    _noisy("forward selection", _forward),
     _noisy("mutual information", _mutual_information),
     # With the author's own seed the very same trees are grown, and these are the two commonest.
     *(_noisy("a forest's importances", partial(_forest, seed)) for seed in (0, 42)),

@@ -1,16 +1,21 @@
 """Whether the model's columns were picked by their link to the outcome before the model saw them."""
 
+import contextlib
 from dataclasses import dataclass
 from math import comb
 
 import numpy as np
 
+from auditor.errors import RefitError
+from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.model_calls import quietly
-from auditor.evidence.model_rankings import MODEL_BASED
+from auditor.evidence.model_rankings import MODEL_BASED, by_own_importances
 from auditor.evidence.rankings import UNIVARIATE, Ranking
+from auditor.evidence.recipe import RecipeMaker
 from auditor.evidence.reselection import Reselection
 from auditor.evidence.terms import predictors
+from auditor.inputs.anatomy import chain
 from auditor.inputs.design import Holdout
 from auditor.stats import selection_marks
 from auditor.stats.association import filled
@@ -25,6 +30,8 @@ _LEAST_CHOICES, MOST_CELLS_FOR_MODELS = 200, 1_000_000
 # Several tests are tried on every honest subset. These factors keep their false alarms near 1% in all.
 _LEFTOVER_PENALTY, _NOISE_PENALTY = 3, 2
 _MODELS_TESTED = 3
+# An exact match that an expert would make more often than this is no evidence at all.
+_COMMON_CHANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,7 @@ class _Pool:
     chosen: Array
     train: Array | None
     rng: np.random.Generator
+    groups: Array | None
 
     def standing(self, ranking: Ranking, rows: Array, chosen: Array) -> _Standing:
         merits = ranking.merits(self.values[rows], self.truth[rows], len(chosen))
@@ -89,6 +97,15 @@ class _Pool:
         on_all = self.standing(ranking, np.arange(len(self.truth)), self.chosen)
         return _Match(ranking, on_all, None if self.train is None else self.standing(ranking, self.train, self.chosen))
 
+    def sample(self, rows: Array, share: float) -> Array:
+        """Return a random share of the rows, or of their groups."""
+        if self.groups is None:
+            return self.rng.choice(rows, round(share * len(rows)), replace=False)
+        groups = np.unique(self.groups[rows])
+        return rows[
+            np.isin(self.groups[rows], self.rng.choice(groups, max(1, round(share * len(groups))), replace=False))
+        ]
+
     def chance(self, ranking: Ranking, standing: _Standing, share: float) -> float:
         """Return how often a ranking on this share of the rows follows the full ranking as closely."""
         count, depth = len(self.chosen), float(standing.depths.mean())
@@ -97,7 +114,7 @@ class _Pool:
         top = np.argsort(-standing.merits, kind="stable")[:count]
 
         def resampled_depth() -> float:
-            some = self.rng.choice(standing.rows, round(share * len(standing.rows)), replace=False)
+            some = self.sample(standing.rows, share)
             return 0.0 if len(set(self.truth[some])) == 1 else float(self.standing(ranking, some, top).depths.mean())
 
         if ranking.fits_a_model:
@@ -127,9 +144,10 @@ def outside_choice(lab: Lab) -> Choice | None:
         return None
     train = case.split.train if case.split else None
     rng = np.random.default_rng(case.options.seed)
-    pool = _Pool(case.numbers(names), case.outcome.truth, np.flatnonzero(np.isin(names, chosen)), train, rng)
+    positions = np.flatnonzero(np.isin(names, chosen))
+    pool = _Pool(case.numbers(names), case.outcome.truth, positions, train, rng, case.structure.groups)
     with quietly():
-        matches = _best_matches(pool)
+        matches = _best_matches(pool, _own_rankings(lab))
         # Half of the rows stand to all of them as they stand to the truth, which an expert is credited with knowing.
         chances = [pool.chance(match.ranking, match.best, 0.5) for match in matches]
         by_ranking, closest = min(chances), min(matches, key=lambda match: match.distance)
@@ -143,20 +161,35 @@ def outside_choice(lab: Lab) -> Choice | None:
     return Choice(reselection, closest.on_all.overlap, training_overlap, in_advance, unseen, by_leftovers < by_ranking)
 
 
-def _best_matches(pool: _Pool) -> list[_Match]:
+def _own_rankings(lab: Lab) -> list[Ranking]:
+    last = chain(lab.case.model.estimator)[-1]
+    if not isinstance(getattr(type(last), "feature_importances_", None), property):
+        return []
+    return [by_own_importances(RecipeMaker(lab.case.options.seed, "winner").fresh(last))]
+
+
+def _best_matches(pool: _Pool, own: list[Ranking]) -> list[_Match]:
     """Return the closest one-column ranking and, unless that is exact, the closest model-based ones."""
     suited = [ranking for ranking in UNIVARIATE if pool.truth.dtype.kind in ranking.kinds]
     closest, count = min(map(pool.match, suited), key=lambda match: match.distance), len(pool.chosen)
     is_worth_fitting = pool.values.size <= MOST_CELLS_FOR_MODELS and comb(pool.values.shape[1], count) >= _LEAST_CHOICES
     if closest.best.overlap == count or not is_worth_fitting:
         return [closest]
-    return [closest, *sorted(map(pool.match, MODEL_BASED), key=lambda match: match.distance)[:_MODELS_TESTED]]
+    matches = []
+    for ranking in (*own, *MODEL_BASED):
+        with contextlib.suppress(RefitError):  # the model's own settings may name its columns
+            matches.append(pool.match(ranking))
+        if matches and matches[-1].best.overlap == count:
+            break
+    return [closest, *sorted(matches, key=lambda match: match.distance)[:_MODELS_TESTED]]
 
 
 def _chance_by_leftovers(lab: Lab, pool: _Pool, match: _Match) -> float:
     rows = match.best.rows
     if 2 * match.best.overlap <= len(pool.chosen):  # lucky columns that are missing must be found among the chosen
         return 1.0
+    if pool.groups is not None:  # the test shuffles rows, which must be independent
+        rows = rows[np.unique(pool.groups[rows], return_index=True)[1]]
     leftovers = filled(np.delete(pool.values[rows], pool.chosen, axis=1))
     return _LEFTOVER_PENALTY * selection_marks.chance_of_so_few_lucky_leftovers(
         leftovers, pool.truth[rows], len(pool.chosen), seed=lab.case.options.seed
@@ -178,6 +211,20 @@ def used_the_outcome(lab: Lab) -> bool:
     """Say whether the columns follow the outcome too closely to have been chosen in advance."""
     choice = outside_choice(lab)
     return choice is not None and choice.chance_in_advance <= lab.policy.unusual_chance
+
+
+def chosen_on_scored_rows(lab: Lab) -> Detection[Choice]:
+    """Find whether the model's columns bear the mark of a ranking that included the scored rows."""
+    case, choice, unused = lab.case, outside_choice(lab), len(unused_columns(lab))
+    if not unused:
+        return NotAssessed("The model uses every column of the table. Any that were dropped earlier cannot be checked.")
+    if choice is not None:
+        if choice.chance_unseen <= (_COMMON_CHANCE if choice.is_exact else lab.policy.unusual_chance):
+            return Found(choice)
+        if choice.training_overlap == choice.count:
+            return Clear()
+    uses = f"The model uses {len(case.columns.candidates) - unused:,} of {len(case.columns.candidates):,} columns"
+    return NotAssessed(f"{uses}. Nothing shows that the scored rows chose them, but that is not ruled out.")
 
 
 def saw_scored_rows(lab: Lab) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.replay import replay
 from auditor.evidence.tuners import tuners_of
@@ -21,10 +22,10 @@ class ChoiceOnTestRows:
 
 
 @shared
-def choice_on_test_rows(lab: Lab) -> ChoiceOnTestRows | None:
+def choice_on_test_rows(lab: Lab) -> Detection[ChoiceOnTestRows]:
     case = lab.case
     if case.split is None:
-        return None
+        return NotAssessed("The test rows are not known.")
     for tuner in filter(lambda tuner: tuner.has_one_split, tuners_of(case.model.estimator)):
         for run in (lab.saved_run(case.split.test), replay(lab).run):
             for metric in filter(run.supports, METRICS[case.outcome.task]):
@@ -35,12 +36,13 @@ def choice_on_test_rows(lab: Lab) -> ChoiceOnTestRows | None:
                         f"{tuner.attribute} is exactly "
                         f"the {metric.label} there."
                     )
-                    return ChoiceOnTestRows(summary, metric.needs != "labels" or tuner.choice == "thresholds")
-    if _threshold_is_a_test_rows_risk(lab):
-        return ChoiceOnTestRows("The threshold was read off the test rows: it is exactly one row's risk.", True)
+                    return Found(ChoiceOnTestRows(summary, metric.needs != "labels" or tuner.choice == "thresholds"))
+    if case.metric.needs == "labels" and _threshold_is_a_test_rows_risk(lab):
+        return Found(ChoiceOnTestRows("The threshold was read off the test rows: it is exactly one row's risk.", True))
     if replay(lab).settings_saw_test_rows:
-        return ChoiceOnTestRows("The claim comes out only with settings chosen on all rows, test rows included.", False)
-    return None
+        summary = "The claim comes out only with settings chosen on all rows, test rows included."
+        return Found(ChoiceOnTestRows(summary, False))
+    return Clear() if tuners_of(case.model.estimator) else NotAssessed("The model holds no search.")
 
 
 def _threshold_is_a_test_rows_risk(lab: Lab) -> bool:

@@ -16,8 +16,8 @@ from auditor.stats.metrics import SKILL
 from auditor.stats.types import Array
 
 _FOLDS = 5
-_LEAST_SHUFFLES, _MOST_SHUFFLES, _SHUFFLES_OF_TEST_ROWS = 5, 39, 999
-# After this many shuffles that do as well, no later ones could bring the chance under 5%.
+_LEAST_SHUFFLES, _SHUFFLES_OF_TEST_ROWS = 5, 999
+# After this many shuffles that do as well, no later ones could bring the p-value under the policy's level.
 _ENOUGH_HITS = 2
 _CLEAR_Z = 3.1
 _ROWS_TO_SHUFFLE = 200_000
@@ -27,8 +27,9 @@ _ROWS_TO_SHUFFLE = 200_000
 class PermutationTest:
     observed: float
     shuffled: Draws
-    chance: float
     refits: bool
+    beats_chance: bool
+    p_value: float | None  # None where a few shuffles fell so far short that no more were run
 
 
 def needs_refits(lab: Lab) -> bool:
@@ -48,7 +49,7 @@ def permutation_test(lab: Lab) -> PermutationTest:
             return replace(first, truth=truth).score(metric)
 
         least = int(np.clip(_ROWS_TO_SHUFFLE // len(rows), _LEAST_SHUFFLES, _SHUFFLES_OF_TEST_ROWS))
-        return _compare(first.score(metric), on_test_rows, least, refits=False)
+        return _compare(first.score(metric), on_test_rows, least, lab.policy.confidence, refits=False)
 
     return _with_refits(lab, honest_variant(lab))
 
@@ -64,20 +65,24 @@ def _with_refits(lab: Lab, variant: Variant) -> PermutationTest:
             lab.on(replace(case, outcome=outcome), "Refitting on shuffled outcomes").run(variant, folds).score(metric)
         )
 
-    return _compare(lab.run(variant, folds).score(metric), refitted, _LEAST_SHUFFLES, refits=True)
+    return _compare(
+        lab.run(variant, folds).score(metric), refitted, _LEAST_SHUFFLES, lab.policy.confidence, refits=True
+    )
 
 
-def _compare(observed: float, shuffled_score: Callable[[], float], least: int, *, refits: bool) -> PermutationTest:
-    scores: list[float] = []
+def _compare(
+    observed: float, shuffled_score: Callable[[], float], least: int, confidence: float, *, refits: bool
+) -> PermutationTest:
+    level = 1 - confidence + 1e-9
+    scores = [shuffled_score() for _ in range(least)]
     while True:
-        scores.append(shuffled_score())
-        if len(scores) < least:
-            continue
         hits, draws = sum(score >= observed for score in scores), Draws(tuple(scores))
+        p_value = (hits + 1) / (len(scores) + 1)
+        if p_value <= level or hits >= _ENOUGH_HITS:
+            return PermutationTest(observed, draws, refits, p_value <= level, p_value)
         if hits == 0 and draws.z(observed) > _CLEAR_Z:
-            return PermutationTest(observed, draws, draws.chance_between(observed, np.inf), refits)
-        if hits >= _ENOUGH_HITS or len(scores) >= _MOST_SHUFFLES:
-            return PermutationTest(observed, draws, (hits + 1) / (len(scores) + 1), refits)
+            return PermutationTest(observed, draws, refits, True, None)
+        scores.append(shuffled_score())
 
 
 def _shuffle(structure: Structure, truth: Array, rng: np.random.Generator) -> Array:

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from auditor.evidence.as_saved import is_refit_faithful
 from auditor.evidence.folds import Folds
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.run import Run
@@ -16,7 +17,7 @@ from auditor.stats.metrics import RECALL, Metric
 from auditor.stats.types import Array
 
 # A few re-runs settle most claims; only one near a threshold earns the rest.
-_FIRST_DRAWS, _ALL_DRAWS = 10, 30
+FIRST_DRAWS, ALL_DRAWS = 10, 30
 _SPLITS_PER_DRAW = 4
 _USUAL_SEEDS = (None, 42, 0)
 
@@ -70,6 +71,8 @@ def resolution(case: Case) -> float:
 
 def as_authors_score(run: Run, metric: Metric) -> Array:
     """Authors average the folds or pool them, so give each repeat the kinder of the two."""
+    if run.has_one_row_folds:  # their mean is another metric altogether
+        return run.pooled_scores(metric)
     kinder = np.fmin if metric.is_error else np.fmax
     return np.asarray(kinder(run.averaged_scores(metric), run.pooled_scores(metric)))
 
@@ -79,7 +82,7 @@ def reproduces(lab: Lab, variant: Variant, folds: Folds) -> bool:
     return any(lab.case.claim.matches(float(np.mean(way(metric)))) for way in (run.averaged_scores, run.pooled_scores))
 
 
-def protocol_draws(lab: Lab, variant: Variant, count: int = _FIRST_DRAWS) -> Draws:
+def protocol_draws(lab: Lab, variant: Variant, count: int = FIRST_DRAWS) -> Draws:
     scores = as_authors_score(lab.run(variant, claimed_protocol(lab.case, count)), lab.case.metric)
     defined = tuple(scores[np.isfinite(scores)].tolist()) or (0.0,)
     return Draws(defined * 2 if len(defined) == 1 else defined)
@@ -90,7 +93,8 @@ def plausibility(lab: Lab, variant: Variant) -> Plausibility:
     case, policy, claim = lab.case, lab.policy, lab.case.claim
     expected = lab.score(variant)
     material = policy.scaled(policy.material_gap, expected, relative=case.metric.is_relative)
-    if claim.excess_over(expected) - claim.tolerance <= material:
+    # Where the author's fit cannot be repeated, no gap is held against the claim.
+    if claim.excess_over(expected) - claim.tolerance <= material or not is_refit_faithful(lab):
         return Plausibility("plausible", expected)
 
     def place(count: int) -> tuple[Draws, float, float]:
@@ -101,9 +105,9 @@ def plausibility(lab: Lab, variant: Variant) -> Plausibility:
         least = claim.most_modest - case.metric.sign * allowance
         return draws, case.metric.sign * draws.z(least), case.metric.sign * (least - draws.mean)
 
-    draws, z, gap = place(_FIRST_DRAWS)
+    draws, z, gap = place(FIRST_DRAWS)
     if gap > material and policy.warn_sd - 1 < z < policy.fail_sd + 0.5:
-        draws, z, gap = place(_ALL_DRAWS)
+        draws, z, gap = place(ALL_DRAWS)
     result = Plausibility("plausible", expected, draws, z)
     if gap <= material or z <= policy.warn_sd:
         return result

@@ -10,6 +10,7 @@ from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.model_calls import call_model, quietly
 from auditor.evidence.predictions import own_copy, predict, take
 from auditor.evidence.row_counts import rows_seen
+from auditor.evidence.script.vocabulary import SUPERVISED_TRANSFORM
 from auditor.inputs.anatomy import chain, is_sampler, is_supervised_selector, parts
 from auditor.stats.types import Array
 
@@ -27,6 +28,7 @@ class Step:
     name: str
     origin: Origin
     selects: bool
+    uses_outcome: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ def provenance(lab: Lab) -> Provenance:
             continue
         origin = "unknown" if is_resampled else _origin(lab, step, features, is_last=step is last)
         selects = any(is_supervised_selector(part) for part in parts(step))
-        steps.append(Step(position, type(step).__name__, origin, selects))
+        is_supervised = any(SUPERVISED_TRANSFORM.fullmatch(type(part).__name__) for part in parts(step))
+        steps.append(Step(position, type(step).__name__, origin, selects, selects or is_supervised))
         if step is not last:
             with quietly():
                 features = call_model(step.transform, features)

@@ -1,30 +1,45 @@
 """Columns that give the outcome away."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtri
 
+from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
 from auditor.evidence.lab import Lab, shared_by_claims
-from auditor.evidence.lookalikes import is_identifier
+from auditor.evidence.lookalikes import is_identifier, name_words
+from auditor.evidence.persistence import previous_rows
 from auditor.evidence.terms import predictors
+from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
 from auditor.stats.association import filled, separation, signals
+from auditor.stats.metrics import ROC_AUC
 from auditor.stats.types import Array
 
-Way = Literal["value", "missingness", "one value", "identifier"]
+Way = Literal["value", "missingness", "one value", "identifier", "far ahead", "follow-up"]
 
 _BEYOND_DOUBT = 1e-3
 _FEW_LEVELS = 10
-_MOST_COLUMNS_ONE_BY_ONE = 200
+# Patterns other than a steady trend are sought one column at a time, in this many at most.
+_MOST_COLUMNS_ONE_BY_ONE = 1000
 _MOST_ROWS = 20_000
-_MOST_PROXIES = 3
-# A proxy stands alone: the best other column errs this many times as often. In an easy problem, many are strong.
-_TIMES_BETTER, _TIMES_BETTER_IF_EASY, _EASY = 4, 20, 0.95
+# One predictor stands far ahead of another if the other errs this many times as often.
+_TIMES_BETTER = 4
+STRONG, _EXTREME = 0.9, 0.95
 _LEAST_ID_AUC, _LEAST_MISSINGNESS_AUC = 0.6, 0.9
 _PURE, _LEAST_COVERAGE = 0.99, 0.5
+# A column is worth a run without it from this strength, if its lead over chance is this many times the next one's.
+_NOTABLE, _NOTABLE_IF_A_DURATION, _TIMES_THE_LEAD = 0.8, 0.65, 1.4
+_FOLDS, _MOST_LAGS = 5, 30
+_DURATION = re.compile(
+    r".*(duration|follow ?up|futime|surviv|lifetime).*|[a-z]{0,4}time"
+    r"|((time|days|weeks|months|years|fu|surv|os|pfs|dfs|rfs|t|obs|observed|observation"
+    r"|study|to|in|of|event|death) ?){2,}"
+    r"|days|weeks|months|fu"
+)
 
 
 @dataclass(frozen=True)
@@ -32,43 +47,123 @@ class Proxy:
     column: str
     way: Way
     strength: float  # its AUC alone, or for a quantity its rank correlation
+    rest: float | None = None  # the model's AUC without it, where that was measured
 
 
-@dataclass(frozen=True)
-class Proxies:
-    found: list[Proxy]
-    strongest: Proxy | None  # of the model's other columns
+def _sampled_rows(case: Case) -> Array:
+    return np.sort(np.random.default_rng(case.options.seed).permutation(case.rows)[:_MOST_ROWS])
 
 
 @shared_by_claims
-def proxies(lab: Lab) -> Proxies:
-    case, policy = lab.case, lab.policy
-    rows = np.sort(np.random.default_rng(case.options.seed).permutation(case.rows)[:_MOST_ROWS])
+def ranked_columns(lab: Lab) -> list[Proxy]:
+    """Return each of the model's columns with its strength alone, the strongest first. Lags are left out."""
+    case, rows = lab.case, _sampled_rows(lab.case)
+    used = [name for name in dict.fromkeys(case.columns.taken) if name in predictors(lab).columns]
+    strengths = _strengths(case, used, rows)
+    ranked = [Proxy(name, "value", strengths[name]) for name in sorted(used, key=lambda name: (-strengths[name], name))]
+    # A column that does little better than the last known outcome may be no more than that.
+    persistence = _persistence(case, rows)
+    ceiling = 1 - (1 - persistence) / _TIMES_BETTER if persistence > _NOTABLE else 0
+    return [
+        each
+        for each in ranked
+        if each.strength < _NOTABLE or (each.strength > ceiling and not _is_lag(case, each.column))
+    ]
+
+
+def _persistence(case: Case, rows: Array) -> float:
+    """Return the strength of the last known outcome, or 0 if the rows are in no order of time."""
+    previous = previous_rows(case.structure, case.outcome.truth)
+    if previous is None:
+        return 0.0
+    rows, lines = rows[previous[rows] >= 0], signals(case.outcome.truth)
+    return min(float(separation(line[previous[rows], None], line[rows])[0]) for line in lines)
+
+
+def _is_lag(case: Case, name: str) -> bool:
+    """Say whether the column is the outcome of a few rows before, and not that of its own row."""
+    if case.kinds[name] not in "biuf":
+        return False
+    values, truth = case.numbers((name,))[:, 0], case.outcome.truth.astype(float)
+    matches = [np.mean(values[lag:] == truth[: len(truth) - lag]) for lag in range(min(_MOST_LAGS, len(truth) // 2))]
+    return bool(max(matches[1:]) > max(0.8, matches[0]))
+
+
+@shared_by_claims
+def proxies(lab: Lab) -> Detection[list[Proxy]]:
+    """Find the model's columns that give the outcome away."""
+    case, policy, rows, ranked = lab.case, lab.policy, _sampled_rows(lab.case), ranked_columns(lab)
     table, truth = case.table.iloc[rows], case.outcome.truth[rows]
-    used = dict.fromkeys(name for name in case.columns.taken if name in predictors(lab).columns)
-    names = list(dict.fromkeys([*used, *case.columns.candidates]))
-    strengths = _strengths(case, names, rows)
-    floor = _floor_of_chance(truth, len(names))
+    floor = _floor_of_chance(truth, max(1, len(case.columns.candidates)), case.units(rows) / len(rows))
 
-    ranked, found = sorted(names, key=lambda name: -strengths[name]), []
-    for count in range(1, min(_MOST_PROXIES, len(ranked)) + 1):
-        last, runner_up = strengths[ranked[count - 1]], strengths[ranked[count]] if count < len(ranked) else 0.5
-        has_few_levels = truth.dtype.kind != "f" and table[ranked[count - 1]].nunique() <= _FEW_LEVELS
-        if last < max(floor, policy.proxy_auc_few_levels if has_few_levels else policy.proxy_auc):
-            break
-        times = _TIMES_BETTER if runner_up < _EASY else _TIMES_BETTER_IF_EASY if count == 1 else np.inf
-        if 1 - runner_up > times * max(1 - last, 1e-9):
-            found = [Proxy(name, "value", strengths[name]) for name in ranked[:count] if name in used]
+    def gives_it_away(each: Proxy) -> bool:
+        if each.strength < max(floor, min(policy.proxy_auc, policy.proxy_auc_few_levels)):
+            return False
+        has_few_levels = truth.dtype.kind != "f" and table[each.column].nunique() <= _FEW_LEVELS
+        return each.strength >= (policy.proxy_auc_few_levels if has_few_levels else policy.proxy_auc)
 
-    marked = (_by_other_marks(case, table[name], truth, floor) for name in list(used)[:_MOST_COLUMNS_ONE_BY_ONE])
-    by_column = {proxy.column: proxy for proxy in [*found, *filter(None, marked)]}
-    others = [name for name in ranked if name in used and name not in by_column]
-    return Proxies(list(by_column.values()), Proxy(others[0], "value", strengths[others[0]]) if others else None)
+    found = _with_their_kin(list(filter(gives_it_away, ranked)), ranked)
+    marked = (_by_other_marks(case, table[each.column], truth, floor) for each in ranked[:_MOST_COLUMNS_ONE_BY_ONE])
+    found = list({proxy.column: proxy for proxy in [*found, *filter(None, marked)]}.values())
+    if not found and (leader := leading_column(lab)) and leader.way != "value" and leader.strength >= floor:
+        found = [leader]
+    if found:
+        return Found(found)
+    if len(ranked) > _MOST_COLUMNS_ONE_BY_ONE:
+        return NotAssessed(
+            f"No column follows the outcome steadily enough to give it away. Ids, gaps and other patterns were "
+            f"sought in only {_MOST_COLUMNS_ONE_BY_ONE:,} of the model's {len(ranked):,} columns."
+        )
+    return Clear()
 
 
-def _floor_of_chance(truth: Array, columns: int) -> float:
+def _with_their_kin(found: list[Proxy], ranked: list[Proxy]) -> list[Proxy]:
+    """Add the columns that fall just short, down to the last that stands far ahead of the next."""
+    errors = [*(1 - each.strength for each in ranked), 0.5]
+    gaps = [
+        place
+        for place, each in enumerate(ranked)
+        if each.strength >= STRONG and errors[place + 1] > _TIMES_BETTER * errors[place]
+    ]
+    return list(dict.fromkeys([*found, *ranked[: max(gaps, default=-1) + 1]])) if found else []
+
+
+@shared_by_claims
+def leading_column(lab: Lab) -> Proxy | None:
+    """Return the column that alone does better than the model does with all the others, if there is one.
+
+    Its `way` is "value" unless its lead is extreme, or it is a duration, which ends when the outcome happens.
+    """
+    case, ranked = lab.case, ranked_columns(lab)
+    if case.outcome.task != "binary" or len(ranked) < 2 or not case.model.can_refit:
+        return None
+    first, second = ranked[:2]
+    is_duration = case.kinds[first.column] in "iuf" and _is_duration(case.table[first.column], case.outcome.truth)
+    stands_out = first.strength >= _NOTABLE and first.strength - 0.5 >= _TIMES_THE_LEAD * (second.strength - 0.5)
+    if not stands_out and not (is_duration and first.strength >= _NOTABLE_IF_A_DURATION):
+        return None
+    folds = replace(lab.folds, count=min(_FOLDS, lab.folds.count), repeats=1)
+    rest = lab.run(Variant(tuning="winner", scrambled=(first.column,)), folds).score(ROC_AUC)
+    if rest >= first.strength:
+        return None
+    if is_duration:
+        return replace(first, way="follow-up", rest=rest)
+    is_extreme = first.strength >= _EXTREME and 1 - rest >= _TIMES_BETTER * (1 - first.strength)
+    return replace(first, way="far ahead" if is_extreme else "value", rest=rest)
+
+
+def _is_duration(values: "pd.Series[Any]", truth: Array) -> bool:
+    """A time to event is named so, or else many rows of one class alone reach the end of the study."""
+    if values.min() < 0 or values.nunique() <= _FEW_LEVELS:
+        return False
+    at_end = (values == values.max()).to_numpy(dtype=bool, na_value=False)
+    fewer, more = sorted(float(at_end[side].mean()) for side in (truth, ~truth))
+    return bool(_DURATION.fullmatch(" ".join(name_words(values.name)))) or (more > 0.25 and fewer < 0.02)
+
+
+def _floor_of_chance(truth: Array, columns: int, units_per_row: float) -> float:
     """Return the strength that the best of this many columns of noise would hardly ever reach."""
-    reach = next(z for z in np.arange(3, 9, 0.1) if 2 * columns * ndtr(-z) < _BEYOND_DOUBT)
+    reach = -ndtri(_BEYOND_DOUBT / 2 / columns) / np.sqrt(units_per_row)
     if truth.dtype.kind == "f":
         return float(reach / np.sqrt(len(truth)))
     events = signals(truth).sum(axis=1).min()
@@ -82,9 +177,12 @@ def _strengths(case: Case, names: list[str], rows: Array) -> dict[str, float]:
     by_class = {name: np.zeros(len(lines)) for name in names}
     if numeric:
         by_class |= dict(zip(numeric, np.transpose([separation(values, line) for line in lines]), strict=True))
+    # A subject's rows stay together, or any column that names the subject would seem to tell the outcome.
+    units = np.arange(case.rows) if case.structure.groups is None else case.structure.groups
+    folds = np.random.default_rng(0).integers(_FOLDS, size=units.max() + 1)[units[rows]]
     for position, name in enumerate(names):
         if position < _MOST_COLUMNS_ONE_BY_ONE or case.kinds[name] not in "biuf":
-            guesses = _guesses(case.table[name].iloc[rows], lines)
+            guesses = _guesses(case.table[name].iloc[rows], lines, folds)
             learned = [_one_way(guess, line) for guess, line in zip(guesses, lines, strict=True)]
             by_class[name] = np.maximum(by_class[name], learned)
     return {name: float(each.min()) for name, each in by_class.items()}
@@ -95,13 +193,13 @@ def _one_way(guess: Array, line: Array) -> float:
     return float(separation(guess[:, None], line)[0]) if np.cov(guess, line)[0, 1] > 0 else 0.0
 
 
-def _guesses(values: "pd.Series[Any]", lines: Array) -> Array:
+def _guesses(values: "pd.Series[Any]", lines: Array, folds: Array) -> Array:
     """Guess each row's outcome from the rows of other folds that have the same value, or a similar one."""
     if values.dtype.kind in "iuf" and values.nunique() > len(values) / 5:
         values = values.rank() // max(10, len(values) // 100)
     codes = pd.factorize(values)[0] + 1
-    folds, guesses = np.random.default_rng(0).integers(5, size=len(codes)), np.empty(lines.shape)
-    for fold in range(5):
+    guesses = np.empty(lines.shape)
+    for fold in range(_FOLDS):
         known, size = folds != fold, codes.max() + 1
         counts = np.bincount(codes[known], minlength=size)
         for line, guess in zip(lines, guesses, strict=True):
@@ -116,7 +214,9 @@ def _by_other_marks(case: Case, values: "pd.Series[Any]", truth: Array, floor: f
     def strength_of(marks: "pd.Series[Any]") -> float:
         return max(float(separation(marks.to_numpy(dtype=float)[:, None], line)[0]) for line in lines)
 
-    if name != case.structure.time_column and is_identifier(case.table[name]):
+    if is_identifier(case.table[name]):
+        if case.structure.times is not None:
+            return None  # a row number is a clock, and forward folds already keep the future from it
         strength = strength_of(values.rank())
         return Proxy(name, "identifier", strength) if strength >= max(floor, _LEAST_ID_AUC) else None
     if truth.dtype.kind != "b":

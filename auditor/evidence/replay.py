@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from auditor.evidence.balance import rebalancing
+from auditor.evidence.detection import evidence_of
 from auditor.evidence.folds import KNOWN_SPLIT
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.outside_selection import outside_choice, saw_scored_rows
@@ -16,7 +17,7 @@ from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
 from auditor.stats.draws import Draws
 
-_SEEDS = 12
+_FIRST_SEEDS, _SEEDS = 4, 12
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,10 @@ class Replay:
     run: Run
     score: float
     gives_claim: bool
-    # "refit": the saved model had seen the test rows, so its recipe was fitted on the training rows.
+    # "refit": the saved model had, or may have, seen the test rows, so its recipe was fitted on the training rows.
     source: Literal["saved", "refit"]
     leaked_steps: tuple[Step, ...] = ()
+    is_known_to_be_refitted: bool = False  # the saved model shows that it was fitted on every row
     settings_saw_test_rows: bool = False
     columns_chosen_again: bool = False
 
@@ -50,7 +52,11 @@ def replay(lab: Lab) -> Replay:
         return saved
     origins = provenance(lab)
     fitted_on_all = tuple(origins.fitted_on_all)
-    if (rows_seen(chain(case.model.estimator)[-1]) or 0) > case.rows and not saved.gives_claim and rebalancing(lab):
+    if (
+        (rows_seen(chain(case.model.estimator)[-1]) or 0) > case.rows
+        and not saved.gives_claim
+        and _rebalanced(lab, RECIPE).resampler
+    ):
         return _refit(lab, RECIPE)  # trained on a rebalanced table that may have held the test rows
     looks_refitted = origins.last.origin == "unknown" and fitted_on_all and not saved.gives_claim
     if origins.last.origin != "all" and not looks_refitted:
@@ -60,7 +66,8 @@ def replay(lab: Lab) -> Replay:
             if refit.gives_claim and (fitted_on_all or case.claim.is_sharp):
                 return refit
         return replace(saved, leaked_steps=fitted_on_all)
-    return _replay_without_test_rows(lab, fitted_on_all)
+    again = _replay_without_test_rows(lab, fitted_on_all)
+    return replace(again, is_known_to_be_refitted=origins.last.origin == "all")
 
 
 def _replay_without_test_rows(lab: Lab, fitted_on_all: tuple[Step, ...]) -> Replay:
@@ -87,7 +94,7 @@ def _refit(lab: Lab, variant: Variant) -> Replay:
 
 
 def _rebalanced(lab: Lab, variant: Variant) -> Variant:
-    balance = rebalancing(lab)
+    balance = evidence_of(rebalancing(lab))
     return replace(variant, resampler=balance.resampler if balance else None)
 
 
@@ -97,7 +104,7 @@ def _replay(case: Case, run: Run, source: Literal["saved", "refit"]) -> Replay:
 
 def seed_draws(lab: Lab) -> Draws:
     """Return the test score under several seeds: the author's refit may have had none."""
-    first = tuple(_refit(lab, Variant(seed_offset=offset)).score for offset in range(4))
+    first = tuple(_refit(lab, Variant(seed_offset=offset)).score for offset in range(_FIRST_SEEDS))
     if len(set(first)) == 1:
         return Draws(first)
     return Draws(tuple(_refit(lab, Variant(seed_offset=offset)).score for offset in range(_SEEDS)))

@@ -1,54 +1,107 @@
 """Rebalancing the classes as an author did outside the model, either inside a fold or before the split."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
+from auditor.evidence.model_calls import call_model
 from auditor.inputs.design import Split
 from auditor.stats.association import filled
 from auditor.stats.types import Array
+
+Kind = Literal["copies", "interpolation", "thinning", "weights"]
 
 _SMOTE_NEIGHBOURS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Resampled:
-    """`sources` gives the row of the table behind each row of `features`, which `split` indexes."""
+    """`sources` gives the row of the table behind each row of `features`, which `split` and `weights` index."""
 
     features: pd.DataFrame
     sources: Array
     split: Split
+    weights: Array | None = None
+
+
+@dataclass(frozen=True)
+class OwnSampler:
+    """The class of imbalanced-learn that the author's script names, with the settings that it states."""
+
+    kind: type
+    settings: tuple[tuple[str, Any], ...]
 
 
 @dataclass(frozen=True)
 class Resampler:
-    kind: Literal["copies", "interpolation", "thinning"]
-    share: float  # of the rarer class, afterwards
+    kind: Kind
+    ratio: float  # of each smaller class to the largest, afterwards
     before_split: bool = False
+    own: OwnSampler | None = None  # used in place of `kind` and `ratio`
 
     def apply(self, features: pd.DataFrame, truth: Array, split: Split, seed: int) -> Resampled:
-        rng = np.random.default_rng([seed, int(split.test.sum())])
+        rng, rows = np.random.default_rng([seed, int(split.test.sum())]), np.arange(len(features))
         in_view = np.concatenate([split.train, split.test]) if self.before_split else split.train
-        is_rare = truth[in_view] == (truth.mean() < 0.5)
-        rare, common, odds = in_view[is_rare], in_view[~is_rare], self.share / (1 - self.share)
-        rows = np.arange(len(features))
-        if self.kind == "thinning":
-            dropped = rng.permutation(common)[round(len(rare) / odds) :]
-            return Resampled(
-                features, rows, Split(np.setdiff1d(split.train, dropped), np.setdiff1d(split.test, dropped))
-            )
-        parents = rng.choice(rare, max(0, round(len(common) * odds) - len(rare)))
-        extra = features.iloc[parents] if self.kind == "copies" else _between_neighbours(features, rare, parents, rng)
+        classes = [in_view[truth[in_view] == label] for label in np.unique(truth[in_view])]
+        if self.kind == "weights":
+            return Resampled(features, rows, split, self._weights(classes, len(features)))
+        if self.own is not None:
+            dropped, parents, extra = _by_own_sampler(self.own, features, truth, in_view, seed)
+        elif self.kind == "thinning":
+            most = round(min(map(len, classes)) / self.ratio)
+            dropped = np.concatenate([rng.permutation(members)[most:] for members in classes])
+            parents, extra = rows[:0], features.iloc[:0]
+        else:
+            dropped, (parents, extra) = rows[:0], self._added_rows(features, classes, rng)
         added = len(features) + np.arange(len(parents))
         is_tested = rng.random(len(added)) < (len(split.test) / len(in_view) if self.before_split else 0)
+        train = split.train[~np.isin(split.train, dropped)]
+        test = split.test[~np.isin(split.test, dropped)] if self.before_split else split.test
         return Resampled(
-            pd.concat([features, extra], ignore_index=True),
+            pd.concat([features, extra], ignore_index=True) if len(added) else features,
             np.concatenate([rows, parents]),
-            Split(np.concatenate([split.train, added[~is_tested]]), np.concatenate([split.test, added[is_tested]])),
+            Split(np.concatenate([train, added[~is_tested]]), np.concatenate([test, added[is_tested]])),
         )
+
+    def _weights(self, classes: list[Array], rows: int) -> Array:
+        weights, largest = np.zeros(rows), max(map(len, classes))
+        for members in classes:
+            weights[members] = max(1, self.ratio * largest / len(members))
+        return np.asarray(weights * sum(map(len, classes)) / weights.sum())
+
+    def _added_rows(
+        self, features: pd.DataFrame, classes: list[Array], rng: np.random.Generator
+    ) -> tuple[Array, pd.DataFrame]:
+        size = round(max(map(len, classes)) * self.ratio)
+        parents = [rng.choice(members, max(0, size - len(members))) for members in classes]
+        if self.kind == "copies":
+            return np.concatenate(parents), features.iloc[np.concatenate(parents)]
+        made_up = [_between_neighbours(features, *pair, rng) for pair in zip(classes, parents, strict=True)]
+        return np.concatenate(parents), pd.concat([each for each in made_up if len(each)] or made_up)
+
+
+def _by_own_sampler(
+    own: OwnSampler, features: pd.DataFrame, truth: Array, in_view: Array, seed: int
+) -> tuple[Array, Array, pd.DataFrame]:
+    """Return the rows that the sampler drops, a row of the same class for each that it adds, and those it adds."""
+    sampler = call_model(own.kind, **dict(own.settings))
+    if sampler.get_params().get("random_state", 0) is None:
+        sampler.set_params(random_state=seed)
+    given = features.iloc[in_view]
+    result, labels = call_model(sampler.fit_resample, given, truth[in_view].astype(int))
+
+    def numbered(table: pd.DataFrame) -> pd.MultiIndex:
+        """Tell equal rows apart by their turn, so that a copy counts as an added row."""
+        hashes = pd.util.hash_pandas_object(table, index=False)
+        return pd.MultiIndex.from_arrays([hashes.to_numpy(), hashes.groupby(hashes.to_numpy()).cumcount().to_numpy()])
+
+    positions = numbered(given).get_indexer(numbered(result))
+    classes, firsts = np.unique(truth[in_view].astype(int), return_index=True)
+    parents = in_view[firsts[np.searchsorted(classes, np.asarray(labels)[positions < 0])]]
+    return np.delete(in_view, positions[positions >= 0]), parents, result[positions < 0]
 
 
 def _between_neighbours(features: pd.DataFrame, rare: Array, parents: Array, rng: np.random.Generator) -> pd.DataFrame:

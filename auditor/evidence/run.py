@@ -36,6 +36,10 @@ class Run:
         """The positions of the scored rows, in the order of `sample`."""
         return self._pooled[0].rows
 
+    @property
+    def has_one_row_folds(self) -> bool:
+        return len(self.repeats[0]) > 1 and all(len(fold.rows) == 1 for fold in self.repeats[0])
+
     def supports(self, metric: Metric) -> bool:
         return all(fold.predictions.has(metric.needs) for folds in self.repeats for fold in folds)
 
@@ -66,12 +70,12 @@ class Run:
         )
 
     def repeat_scores(self, metric: Metric) -> Array:
-        return self.pooled_scores(metric) if metric.pooled else self.averaged_scores(metric)
+        return self.pooled_scores(metric) if metric.pooled or self.has_one_row_folds else self.averaged_scores(metric)
 
     def score(self, metric: Metric) -> float:
         """Return the mean over repeats. A model that never calls the event has a precision of zero."""
         scores = self.repeat_scores(metric)
-        if np.isnan(scores).all() and metric.is_slow:
+        if np.isnan(scores).all() and (metric.is_slow or metric.is_error):
             raise RefitError(f"The {metric.label} is undefined on these outcomes and predictions.")
         return 0.0 if np.isnan(scores).all() else float(np.nanmean(scores))
 

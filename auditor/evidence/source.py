@@ -1,8 +1,12 @@
 """The training script's part in an audit."""
 
+from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.script.facts import Leak, ScriptFacts
 from auditor.evidence.script.reader import read_facts
+from auditor.evidence.script_match import mismatch
+from auditor.inputs.anatomy import chain
+from auditor.inputs.design import Holdout
 
 
 @shared_by_claims
@@ -10,6 +14,44 @@ def script_facts(lab: Lab) -> ScriptFacts | None:
     return None if lab.case.script is None else read_facts(lab.case.script)
 
 
-def script_leaks(lab: Lab, check: str) -> list[Leak]:
+@shared_by_claims
+def script_mismatch(lab: Lab) -> str | None:
+    """Return how the script differs from the audited model and table, or None if it does not, or there is none."""
     facts = script_facts(lab)
-    return [leak for leak in facts.leaks if leak.check == check] if facts else []
+    return None if facts is None else mismatch(lab.case, facts)
+
+
+def why_script_cannot_clear(lab: Lab) -> str | None:
+    """Return a sentence on why the script vouches for nothing, or None if it was followed and is about this claim."""
+    facts = script_facts(lab)
+    if facts is None:
+        return "No training script was given."
+    if facts.unread:
+        return facts.unread[0]
+    if not facts.is_understood:
+        return "No score on held-out rows or folds was found in the script."
+    return script_mismatch(lab)
+
+
+def script_leaks(lab: Lab, check: str) -> list[Leak]:
+    """Return the script's leaks of one kind that bear on this model and the claimed metric."""
+    case, facts = lab.case, script_facts(lab)
+    if facts is None:
+        return []
+    leaks = [leak for leak in facts.leaks if leak.check == check]
+    # A script may try several kinds of model, and leak into the scores of only some. A choice among them touches all.
+    if (kind := type(chain(case.model.estimator)[-1]).__name__) in facts.scored_classes and check != "tuning":
+        leaks = [leak for leak in leaks if kind in leak.models or not leak.models]
+    return [leak for leak in leaks if leak.way != "thinning" or case.metric.depends_on_balance]
+
+
+def read_from_script(lab: Lab, check: str) -> Detection[list[Leak]]:
+    if leaks := script_leaks(lab, check):
+        return Found(leaks)
+    if reason := why_script_cannot_clear(lab):
+        return NotAssessed(reason)
+    facts = script_facts(lab)
+    # An inflated validation score is no leak if a clean test follows, but it may be what was claimed.
+    if facts is not None and facts.scores_a_holdout and not isinstance(lab.case.design, Holdout):
+        return NotAssessed("The script's result is a score on test rows, and the claim is not shown to be that score.")
+    return Clear()

@@ -1,6 +1,7 @@
 """Working out which rows were the test rows, from the script or from what the model remembers."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -13,9 +14,10 @@ from auditor.evidence.lab import Lab
 from auditor.evidence.model_calls import quietly
 from auditor.evidence.replay import gives_claim
 from auditor.evidence.row_counts import rows_seen
-from auditor.evidence.source import script_facts
+from auditor.evidence.source import script_facts, script_mismatch
 from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
+from auditor.inputs.claim import Claim
 from auditor.inputs.design import Holdout, Split, draw_split
 from auditor.stats.types import Array
 
@@ -27,34 +29,64 @@ _STRATIFIED_SEEDS, _ROWS_TO_SHUFFLE = 1000, 15_000_000
 _MUCH_CLOSER, _BEYOND_DOUBT = 0.1, 1e-3
 
 
-def with_test_rows_found(lab: Lab) -> Case:
-    """Return the case with the split that the author really used, if that can be shown; otherwise as it is."""
+def with_test_rows_found(lab: Lab, claims: Sequence[Claim]) -> Case:
+    """Return the case with the split that the author really used, if that can be shown; otherwise as it is.
+
+    There is one split for all the claims, and any one of them that comes out on it confirms it.
+    """
     case, design = lab.case, lab.case.design
+    if design.is_file if isinstance(design, Holdout) else design.is_stated:
+        return case
+
+    def comes_out(split: Split | None) -> bool:
+        run = None if split is None else lab.saved_run(split.test)
+        return run is not None and any(gives_claim(replace(case, claim=claim), run) for claim in claims)
+
+    stated = _stated_in_script(lab)
+    case = case if comes_out(case.split) else _recovered(lab, stated, comes_out)
+    seeded = [each for each in stated if each.split is not None]
+    if seeded and case.split is not None and not any(_is_same(each.split, case.split) for each in seeded):
+        assert isinstance(case.design, Holdout)
+        return replace(case, design=replace(case.design, scripts_own=seeded[0].describe()))
+    return case
+
+
+def _recovered(lab: Lab, stated: list[Holdout], comes_out: Callable[[Split | None], bool]) -> Case:
+    case, design, facts = lab.case, lab.case.design, script_facts(lab)
+    # A script that cross-validates as well may have claimed that score instead.
+    is_a_holdout = isinstance(design, Holdout) or (bool(stated) and facts is not None and not facts.cross_validates)
     if isinstance(design, Holdout):
-        if design.is_file or (design.split is not None and _comes_out(lab, design)):
+        stated = [each for each in stated if each.test_rows == design.test_rows and case.split is None]
+    for each in stated:
+        if comes_out(each.split):
+            return _from_script(case, each)
+    remembered = _from_memory(replace(case, design=stated[0]) if stated and is_a_holdout else case)
+    if remembered is not None and (is_a_holdout or comes_out(remembered.split)):
+        if _is_same(remembered.split, case.split):
             return case
-    elif design.is_stated:
+        if any(_is_same(remembered.split, each.split) for each in stated):
+            return _from_script(case, remembered)
+        instead = "The model was not trained on the split as stated. " if case.split is not None else ""
+        notice = f"{instead}The split was recovered from what the model remembers: {remembered.describe()}."
+        return _with(case, remembered, notice)
+    if not stated or not is_a_holdout:
         return case
-    if (stated := _from_script(lab)) is not None:
-        return _with(case, stated, f"The split was taken from the script: {stated.describe()}.")
-    remembered = _from_memory(case)
-    if remembered is None or (not isinstance(design, Holdout) and not _comes_out(lab, remembered)):
-        return case
-    if case.split is not None and remembered.split is not None and set(case.split.test) == set(remembered.split.test):
-        return case
-    instead = "The model was not trained on the split as stated. " if case.split is not None else ""
-    return _with(
-        case, remembered, f"{instead}The split was recovered from what the model remembers: {remembered.describe()}."
-    )
+    if len(stated) == 1 and stated[0].split is not None:
+        return _from_script(case, replace(stated[0], is_from_script=True))
+    return case if isinstance(design, Holdout) else _from_script(case, replace(stated[0], split=None, seed=None))
+
+
+def _is_same(first: Split | None, second: Split | None) -> bool:
+    return first is not None and second is not None and set(first.test) == set(second.test)
+
+
+def _from_script(case: Case, design: Holdout) -> Case:
+    return _with(case, design, f"The split was taken from the script: {design.describe()}.")
 
 
 def _with(case: Case, design: Holdout, notice: str) -> Case:
     is_scorable = design.split is None or case.outcome.is_scorable(design.split.test)
     return replace(case, design=design, notices=(*case.notices, notice)) if is_scorable else case
-
-
-def _comes_out(lab: Lab, design: Holdout) -> bool:
-    return design.split is not None and gives_claim(lab.case, lab.saved_run(design.split.test))
 
 
 def _holdout(case: Case, size: float, seed: int | None, *, stratified: bool, shuffled: bool = True) -> Holdout:
@@ -65,36 +97,20 @@ def _holdout(case: Case, size: float, seed: int | None, *, stratified: bool, shu
     return Holdout(test_rows, None if seed is None else split, stratified, seed)
 
 
-def _from_script(lab: Lab) -> Holdout | None:
-    """A script may drop or reorder rows before it splits them, so its seed counts only if the claim comes out."""
-    case, facts = lab.case, script_facts(lab)
-    if facts is None or case.split is not None:
-        return None
-    stated = []
+def _stated_in_script(lab: Lab) -> list[Holdout]:
+    """Return the splits that the script scores, as they fall on this table."""
+    case, facts, stated = lab.case, script_facts(lab), []
+    if facts is None or script_mismatch(lab):
+        return []
     for each in facts.splits:
-        if each.test_size is not None:
-            try:
-                stated.append(
-                    _holdout(case, each.test_size, each.seed, stratified=each.stratified, shuffled=each.shuffled)
-                )
-            except ValueError:  # a size that does not fit this table belongs to another one
-                continue
-    if isinstance(case.design, Holdout):
-        stated = [design for design in stated if design.test_rows == case.design.test_rows]
-    for design in stated:
-        if design.split is not None and (
-            _comes_out(lab, design) or (not facts.cross_validates and _confirms(case, design))
-        ):
-            return design
-    if stated and not facts.cross_validates and not isinstance(case.design, Holdout):
-        remembered = _from_memory(replace(case, design=stated[0]))
-        return remembered or Holdout(stated[0].test_rows, None, stated[0].stratified)
-    return None
-
-
-def _confirms(case: Case, design: Holdout) -> bool:
-    remembered = _from_memory(replace(case, design=design))
-    return remembered is not None and (remembered.seed, remembered.stratified) == (design.seed, design.stratified)
+        size = each.test_size
+        if each.train_size is not None:  # scikit-learn rounds the training rows down
+            size = case.rows - (int(each.train_size * case.rows) if each.train_size < 1 else each.train_size)
+        if size is not None and size > 0:
+            # A size that does not fit this table belongs to another one.
+            with contextlib.suppress(ValueError):
+                stated.append(_holdout(case, size, each.seed, stratified=each.stratified, shuffled=each.shuffled))
+    return stated
 
 
 def _from_memory(case: Case) -> Holdout | None:

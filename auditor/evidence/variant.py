@@ -20,6 +20,7 @@ class Variant:
     ignores: frozenset[Tie] = frozenset()
     dropped_rows: frozenset[int] = frozenset()
     scrambled: tuple[str, ...] = ()  # columns shuffled across rows, which removes them from a model of any shape
+    refilled: tuple[tuple[str, tuple[float, ...]], ...] = ()  # columns whose listed values give way to their median
     most_training_rows: int | None = None
     seed_offset: int = 0
 

@@ -1,6 +1,7 @@
 """Finding one's way around a fitted model."""
 
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -63,3 +64,8 @@ def describe(model: Any) -> str:
 
 def frozen_steps(model: Any) -> list[Any]:
     return [step for part in parts(model) if is_frozen(part) for step in chain(part)]
+
+
+def is_unseeded(model: Any) -> bool:
+    """Say whether any part has a seed that was left unset. CatBoost's default seed is fixed."""
+    return any(not isinstance(vars(part).get("random_state", 0), Integral) for part in parts(model))

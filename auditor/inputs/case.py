@@ -18,7 +18,7 @@ from auditor.inputs.options import Options
 from auditor.inputs.outcome import Outcome
 from auditor.inputs.predictions import Predictions
 from auditor.inputs.script import Script
-from auditor.inputs.structure import Structure
+from auditor.inputs.structure import Structure, Suspect
 from auditor.record import InputHash
 from auditor.stats.metrics import Metric
 from auditor.stats.types import Array
@@ -54,6 +54,7 @@ class Case:
     rival: "Case | StoredRival | None" = None
     untouched: "Case | None" = None  # this one, with the rows of --holdout as its test rows
     knowledge: Knowledge | None = None
+    suspects: tuple[Suspect, ...] = ()
 
     @property
     def metric(self) -> Metric:
@@ -76,6 +77,30 @@ class Case:
     @property
     def training_rows(self) -> int:
         return self.rows - (self.design.test_rows if isinstance(self.design, Holdout) else 0)
+
+    @property
+    def scored_rows(self) -> int:
+        return self.design.test_rows if isinstance(self.design, Holdout) else self.rows
+
+    def units(self, rows: Array | slice = slice(None)) -> int:
+        """Return how many independent cases these rows are: their groups, or else the rows themselves."""
+        groups = self.structure.groups
+        return len(self.outcome.truth[rows]) if groups is None else len(np.unique(groups[rows]))
+
+    def events(self, rows: Array | slice = slice(None)) -> int:
+        """Return the units in the rarest class that the table holds. For a quantity, every unit counts."""
+        if self.outcome.task == "regression":
+            return self.units(rows)
+        if self.structure.groups is None:
+            return self.outcome.rarer_count(rows)
+        positions, truth = np.arange(self.rows)[rows], self.outcome.truth
+        return min(self.units(positions[truth[positions] == label]) for label in np.unique(truth))
+
+    @property
+    def training_events(self) -> int:
+        if self.split is not None:
+            return self.events(self.split.train)
+        return round(self.events() * self.training_rows / self.rows)
 
     @property
     def usual_repeats(self) -> int:

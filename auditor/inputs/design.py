@@ -34,6 +34,8 @@ class Holdout:
     is_file: bool = False
     shuffled: bool = True
     is_out_of_fold: bool = False  # stored predictions from cross-validation
+    is_from_script: bool = False  # stated there, and not confirmed by the model or by a claim
+    scripts_own: str = ""  # the split that the script states, where that is another one
 
     def describe(self) -> str:
         if self.split is not None and not len(self.split.train):

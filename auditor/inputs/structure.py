@@ -1,7 +1,7 @@
 """The columns that tie rows together: who each row is about, and when it was recorded."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,12 +17,26 @@ Tie = Literal["groups", "time-order"]
 _LEAST_GROUPS, _LEAST_TIMES = 2, 3
 
 
+@dataclass(frozen=True)
+class Suspect:
+    """A column that looks like a group or a time, with the model's skill when it is ignored and when it is not."""
+
+    tie: Tie
+    column: str
+    why_not_tried: str = ""
+    is_respected: bool = False  # the known split already keeps to it
+    mixed: float = 0.0
+    kept_apart: float = 0.0
+    has_collapsed: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Structure:
     group_column: str | None = None
     groups: Array | None = None  # a number for each row's group
     time_column: str | None = None
     times: Array | None = None  # the rank of each row's time
+    suspected: frozenset[Tie] = frozenset()  # found by the audit, and named by nobody
 
     @property
     def columns(self) -> list[str]:
@@ -35,11 +49,11 @@ class Structure:
 
     def without(self, ties: frozenset[Tie]) -> "Structure":
         groups, times = None if "groups" in ties else self.groups, None if "time-order" in ties else self.times
-        return Structure(self.group_column, groups, self.time_column, times)
+        return replace(self, groups=groups, times=times)
 
     def at(self, rows: Array) -> "Structure":
         groups, times = (None if values is None else values[rows] for values in (self.groups, self.times))
-        return Structure(self.group_column, groups, self.time_column, times)
+        return replace(self, groups=groups, times=times)
 
     def clusters(self) -> Array | None:
         """Return the units that are independent of each other: the groups, or else stretches of time."""
@@ -58,8 +72,13 @@ def read_structure(frame: pd.DataFrame, table: str, *, group: str | None, time: 
             values if is_numeric_dtype(values) else values.astype(str).map(fold), _LEAST_GROUPS, "--group"
         )
     if time is not None:
-        times = _numbered(_as_times(_complete(frame[time], "--time")), _LEAST_TIMES, "--time")
+        times = time_ranks(frame[time])
     return Structure(group, groups, time, times)
+
+
+def time_ranks(values: "pd.Series[Any]") -> Array:
+    """Return the rank of each row's time. Raises InputError if the column cannot be put in order."""
+    return _numbered(_as_times(_complete(values, "--time")), _LEAST_TIMES, "--time")
 
 
 def _complete(values: "pd.Series[Any]", option: str) -> "pd.Series[Any]":

@@ -49,7 +49,7 @@ def _blocks(record: Record, heading: str, title: str) -> list[str]:
     ]
     shown = summary.needing_attention(record)
     if not record.attention:
-        blocks.append(as_text(record.reason))
+        blocks.append(f"{as_text(record.reason)} {as_text(summary.rests_on(record))}".strip())
     if shown:
         lines = ["| Check | Status | Finding |", "|---|---|---|"]
         for finding in shown:

@@ -17,6 +17,22 @@ STATUS_WORDS: dict[Status, str] = {
     "pass": "Pass",
     "skipped": "Not run",
 }
+_EVIDENCE = {
+    "predictions": "stored predictions alone",
+    "model": "the saved model and the table",
+    "script": "the saved model, the table and a reading of the script",
+    "run": "a watched run of the script",
+}
+_NOT_RULED_OUT = {
+    "tuning": "tuning by hand",
+    "selection": "columns chosen on the scored rows",
+    "preprocessing": "transforms before the split",
+    "resampling": "rebalancing before the split",
+    "overlap": "copies among natural duplicates",
+    "groups": "subjects on both sides",
+    "time-order": "training on the future",
+    "target-proxy": "a column that gives the outcome away",
+}
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
@@ -36,6 +52,17 @@ def meaning(record: Record) -> str:
     if grounds and all(each.by_policy for each in grounds):
         return "It does not meet the policy" if record.verdict == "fail" else "It is not shown to meet the policy"
     return "The claim does not stand" if record.verdict == "fail" else "The evidence does not settle the claim"
+
+
+def rests_on(record: Record) -> str:
+    """Return what a pass rests on, and what that cannot rule out. It is empty for any other verdict."""
+    if record.verdict != "pass" or record.evidence is None:
+        return ""
+    unseen = [
+        _NOT_RULED_OUT[each.check] for each in record.findings if each.not_ruled_out and each.check in _NOT_RULED_OUT
+    ]
+    unseen = unseen or ["choices made by eye, or work done before the table was saved"]
+    return f"It rests on {_EVIDENCE[record.evidence]}. That cannot rule out {'; '.join(unseen)}."
 
 
 def worst_first(records: Iterable[Record]) -> list[Record]:
@@ -103,7 +130,7 @@ def _budget(record: Record) -> KeyFigure:
     if "budget" not in figures:
         return KeyFigure(title, "–", "Not checked", finding.status)
     figure = f"{figures['predictors']:,.0f} against {round(figures['budget'], 1):,g}"
-    means = "training rows" if record.subject.task == "regression" else "events (training rows of the rarest class)"
+    means = "training cases" if record.subject.task == "regression" else "events (training cases of the rarest class)"
     detail = f"The budget is what the {figures['events']:,.0f} {means} can pay for."
     return KeyFigure(title, figure, detail, finding.status)
 
@@ -115,7 +142,7 @@ def _interval(record: Record) -> KeyFigure:
         record.finding("interval").status,
     )
     if honest is None:
-        return KeyFigure(title, "–", "Not checked", status)
+        return KeyFigure(title, "–", "No honest figure", status)
     digits = digits_for(honest.low, honest.high)
     detail = f"The claimed {record.claim.text} lies {'outside' if status == 'warn' else 'within'} this range."
     if status != "warn" and not honest.low <= record.claim.value <= honest.high:

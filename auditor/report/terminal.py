@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from auditor.record import Record
-from auditor.report.summary import STATUS_WORDS, model_name, overall, predicting, told, worst_verdict
+from auditor.report.summary import STATUS_WORDS, model_name, overall, predicting, rests_on, told, worst_verdict
 from auditor.wording import on_one_line, printable
 
 _COLOURS = {
@@ -37,6 +37,8 @@ def show_all(records: list[Record]) -> None:
 def _show(record: Record, console: Console) -> None:
     verdict = (record.verdict.upper(), f"bold {_COLOURS[record.verdict]}")
     console.print(Text.assemble(verdict, "  ", (printable(record.headline), "bold")), soft_wrap=True)
+    if basis := rests_on(record):
+        console.print(Text(basis), soft_wrap=True)
     console.print(Text(printable(predicting(record.subject)), "dim"), end="\n\n", soft_wrap=True)
 
     findings = Table.grid(padding=(0, 2))

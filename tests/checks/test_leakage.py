@@ -34,9 +34,12 @@ def test_a_flaw_is_named_and_its_honest_twin_is_not(name):
     given = build(X, y, np.random.default_rng(1))
     record = audit(given.model, given.data, given.outcome, given.claim, checks=[check], repeats=1, **given.options)
     finding = record.finding(check)
-    assert (finding.status in ("warn", "fail")) == is_flawed
+    is_harmless = name == "scaler fitted on all rows"
+    assert (finding.status in ("warn", "fail")) == (is_flawed and not is_harmless)
     if is_flawed and check != "reproduction":
-        assert finding.figures["inflation_low"] <= finding.figures["inflation"] <= finding.figures["inflation_high"]
+        assert finding.figures["inflation"] == approx(
+            finding.figures["flawed_score"] - finding.figures["repaired_score"]
+        )
 
 
 @pytest.mark.parametrize("check", ["preprocessing", "resampling", "groups", "time-order"])
@@ -180,7 +183,7 @@ def test_a_model_trained_on_other_units_is_not_blamed_for_the_gap():
         "reproduction"
     )
     assert finding.status == "warn"
-    assert "does not behave like the saved model" in finding.summary
+    assert "does not give the saved model's predictions" in finding.summary
 
 
 def test_two_flaws_make_two_steps_on_page_one():
@@ -206,7 +209,8 @@ def test_outcomes_are_shuffled_only_while_the_answer_is_unclear():
 
     strong, weak, none = map(figures, (2, 0.5, 0))
     assert "permutations" not in strong
-    assert weak["permutation_p"] < 0.05 < none["permutation_p"]
+    assert weak["permutation_p"] == 1 / (weak["permutations"] + 1) <= 0.05
+    assert none["permutation_p"] > 0.05
     assert none["permutations"] < 15
 
 
@@ -215,7 +219,8 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 table = pd.read_csv("data.csv")
-a, b, c, d = train_test_split(table.drop(columns="y"), table["y"], test_size=0.2, random_state=987654)
+y = table.pop("readmitted")
+a, b, c, d = train_test_split(table, y, test_size=0.2, random_state=987654)
 """
 HONEST = "print(KNeighborsClassifier(9).fit(a, c).score(b, d))\n"
 PEEKING = "best = max(range(1, 30), key=lambda k: KNeighborsClassifier(k).fit(a, c).score(b, d))\n" + HONEST.replace(
@@ -228,6 +233,7 @@ def test_the_script_gives_the_split_and_what_the_model_cannot_show(tmp_path, end
     X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=987654)
     model = KNeighborsClassifier(9).fit(X_train, y_train)
     (tmp_path / "train.py").write_text(SCRIPT + ending)
+    X.join(y).to_csv(tmp_path / "data.csv", index=False)
     record = audit(model, X, y, f"accuracy={model.score(X_test, y_test):.2f}", source=tmp_path / "train.py")
     assert status(record, "tuning") == expected
     assert ("seed 987654" in record.claim.protocol) == bool(ending)

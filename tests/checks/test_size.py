@@ -21,7 +21,8 @@ def holdout_with(right, rows):
     column[200 + right :] = 1 - column[200 + right :]
     X = column[:, None]
     model = LogisticRegression().fit(X[:200], outcome[:200])
-    return audit(model, X[:200], outcome[:200], f"accuracy={right / rows:.3f}", test=(X[200:], outcome[200:]))
+    claim, test = f"accuracy={right / rows:.3f}", (X[200:], outcome[200:])
+    return audit(model, X[:200], outcome[:200], claim, test=test, skip="target-proxy")
 
 
 def test_400_rows_at_15_percent():

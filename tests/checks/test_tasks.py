@@ -138,7 +138,8 @@ def test_sample_weights(in_the_fit):
         record = audit(model, X.assign(w=weights), y, f"accuracy={score:.4f}", weights="w", **KNOWN_SPLIT)
         assert (status(record, "reproduction"), record.estimate.value) == ("pass", approx(score))
         assert ("fitted with the" in record.notices[0]) == in_the_fit
-    equal = audit(fitted(X_train.index), X, y, "accuracy=0.7", **KNOWN_SPLIT).estimate
+    model = fitted(X_train.index)
+    equal = audit(model, X, y, f"accuracy={model.score(X_test, y_test):.3f}", **KNOWN_SPLIT).estimate
     assert record.estimate.high - record.estimate.low > 1.15 * (equal.high - equal.low)
 
 

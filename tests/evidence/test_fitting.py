@@ -26,7 +26,7 @@ from auditor.evidence.fitting.candidates import Candidates
 from auditor.evidence.fitting.sheet import Sheet
 from auditor.evidence.fitting.steps import Rows, pass_through
 from auditor.evidence.fitting.whole import fit
-from auditor.evidence.job import refitting
+from auditor.evidence.model_calls import quietly
 
 NUMBERS, TRAIN, TEST = ["a", "b", "count", "flag"], np.arange(90), np.arange(90, 120)
 SCORERS = {
@@ -164,7 +164,7 @@ def test_a_search_chooses_what_scikit_learn_chooses(seed):
     rng = np.random.default_rng(seed)
     kind = pick(rng, ["binary", *SCORERS])
     (X, y), search = table(rng, kind), draw_search(rng, kind)
-    with refitting():
+    with quietly():
         try:
             theirs = clone(search).fit(X.iloc[TRAIN], y[TRAIN])
             expected = theirs.predict(X.iloc[TEST])
@@ -201,7 +201,7 @@ def test_one_fit_of_an_ensemble_serves_every_size(kind):
         setting, sizes = next(iter(grid.items()))
         candidates = Candidates(model, [{setting: size} for size in sizes])
         assert len(candidates.family(0)) == len(sizes)
-        with refitting():
+        with quietly():
             for number, ours in candidates.fit(range(len(sizes)), rows_of(X, y)):
                 theirs = clone(model).set_params(**{setting: sizes[number]}).fit(X.iloc[TRAIN], y[TRAIN])
                 for method in filter(

@@ -41,6 +41,7 @@ def hostile(tmp_path_factory):
     X, y = numeric()
     X[HOSTILE] = y + np.random.default_rng(0).normal(0, 0.1, len(y))
     policy = {"waivers": [{"check": "preprocessing", "reason": HOSTILE, "owner": "@octocat"}]}
+    policy["escalate"] = {"preprocessing": "warn"}
     y = y.rename("@octocat\n::error::")
     return audit(logistic(StandardScaler()).fit(X, y), X, y, "auc=1.00", source=script, policy=policy, repeats=1)
 

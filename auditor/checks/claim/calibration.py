@@ -11,7 +11,7 @@ from auditor.stats.proportion import wilson
 from auditor.stats.types import Array
 from auditor.wording import listed, with_range
 
-_SLIGHT = 0.1
+_SLIGHT, _FAR_OFF = 0.1, 2
 _MOST_BINS, _LEAST_ROWS_IN_BIN = 10, 15
 
 
@@ -61,9 +61,20 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     opening = f"The {noun} are {listed(faults)}" if faults else f"The {noun} show no clear bias"
     if "slope" not in figures:
         opening = f"The {noun} are constant, or part the classes perfectly, so they have no slope"
+    summary, remedy = f"{opening}: {listed(spelled)}.", ""
+    if case.outcome.task == "binary" and faults:
+        seen = min(truth.mean(), 1 - truth.mean())
+        said = float(predicted[0].mean() if truth.mean() <= 0.5 else 1 - predicted[0].mean())
+        if max(said, seen) >= _FAR_OFF * min(said, seen):
+            summary = (
+                f"The model's risks for the rarer class average {said:.1%}, but it is {seen:.1%} of the rows. {summary}"
+            )
+            remedy = "Recalibrate the model before anyone acts on its risks: they are off by a factor of two or more."
     return Finding(
         status="note" if faults or "slope" not in figures else "pass",
-        summary=f"{opening}: {listed(spelled)}.",
+        summary=summary,
+        remedy=remedy,
+        is_urgent=bool(remedy),
         figures=figures,
         basis="measured",
         chart=_chart(*pairs[0], z=measured.z, is_quantity=is_quantity),

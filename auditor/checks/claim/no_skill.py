@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from auditor.checks.draws_chart import draws_chart
-from auditor.evidence.comparison import compare, on_same_folds
-from auditor.evidence.estimate import Measurement, basis, is_textbook_case, measure, no_skill_score
+from auditor.evidence.comparison import Comparison, compare, on_same_folds
+from auditor.evidence.estimate import Measurement, basis, is_textbook_case, last_known_run, measure, no_skill_score
 from auditor.evidence.lab import Lab
 from auditor.evidence.permutation import PermutationTest, needs_refits, permutation_test
+from auditor.evidence.run import Run
 from auditor.inputs.case import Case
 from auditor.inputs.predictions import Predictions
 from auditor.policy import Policy
@@ -16,6 +18,8 @@ from auditor.stats.metrics import ACCURACY, BALANCED_ACCURACY, PRECISION, RECALL
 from auditor.stats.types import Array, Interval
 from auditor.wording import number, p_value, with_range
 
+_HARDLY_ANY = 0.05
+
 
 def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """Does the model beat always giving the same answer?
@@ -24,7 +28,9 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         It scores the best constant answer on the same rows, and warns unless the model's lead is beyond
         chance. A constant answer can have perfect recall or specificity, so those are judged by balanced accuracy.
         Unless the lead is twice its margin of error, it also shuffles the outcomes and runs the whole recipe again,
-        stopping once the answer is clear. The model must do better than it does on shuffled outcomes.
+        stopping once the answer is clear. The model must do better than it does on shuffled outcomes. Where rows
+        are ordered in time and the last known outcome does better than a constant, the model must beat that. A model
+        that hardly ever calls the event is noted, whatever its score.
     Why it matters:
         When 15% of rows are positive, always answering no is 85% accurate. A score means something only
         by its distance from that.
@@ -38,6 +44,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     metric = BALANCED_ACCURACY if case.metric in (RECALL, SPECIFICITY) else case.metric
     run, measured = basis(lab).run, measure(lab, metric)
+    if (naive := last_known_run(lab, metric)) is not None:
+        return _against_last_known(lab, metric, compare(lab, run, naive, metric))
     baseline, constant = no_skill_score(lab, metric, run.rows)
     if not np.isfinite(baseline):
         return Finding(
@@ -57,15 +65,17 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     if not (is_ahead and interval.low > lead / 2 and needs_refits(lab)):
         shuffles = permutation_test(lab)
         working.append(_describe(shuffles, skill))
-        figures |= {"permutation_p": shuffles.chance, "permutations": len(shuffles.shuffled.values)}
-        if not (beats_chance := shuffles.chance <= 1 - policy.confidence + 1e-9):
+        figures["permutations"] = len(shuffles.shuffled.values)
+        if shuffles.p_value is not None:
+            figures["permutation_p"] = shuffles.p_value
+        if not (beats_chance := shuffles.beats_chance):
             real = Point("Real outcomes", shuffles.observed, tone="honest")
             chart = draws_chart(shuffles.shuffled, real, skill, "Scores on shuffled outcomes.")
     rival = f"giving every row the same {'value' if metric.needs == 'values' else 'risk'}"
     if metric.needs == "labels":
         rival = f"always answering “{case.outcome.class_names[int(constant[0])]}”"
     scores = f"{metric.label} {number(measured.value)} against {number(baseline)}"
-    return Finding(
+    finding = Finding(
         status="pass" if is_ahead and beats_chance else "warn",
         summary=f"The model {'beats' if is_ahead else 'is not shown to beat'} {rival}: {scores}."
         + (" But shuffled outcomes do as well too often to rule out luck." if is_ahead and not beats_chance else ""),
@@ -75,14 +85,43 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         remedy="" if is_ahead and beats_chance else _remedy(metric, rival),
         chart=chart,
     )
+    return _with_events_found(case, run, finding)
+
+
+def _with_events_found(case: Case, run: Run, finding: Finding) -> Finding:
+    """A model can rank well, and be accurate, while its calls miss nearly every event."""
+    if case.outcome.task != "binary" or (recall := run.score(RECALL)) > _HARDLY_ANY:
+        return finding
+    found = "none" if recall == 0 else f"only {recall:.1%}"
+    return structs.replace(
+        finding,
+        status="note" if finding.status == "pass" else finding.status,
+        summary=f"At its own threshold the model finds {found} of the events. {finding.summary}",
+        is_urgent=True,
+        remedy=f"Choose a lower threshold before acting on the model's calls: it finds {found} of the events.",
+    )
+
+
+def _against_last_known(lab: Lab, metric: Metric, result: Comparison) -> Finding:
+    rival = "repeating the last known outcome"
+    relation = "beats" if result.is_better else "is not shown to beat"
+    return Finding(
+        status="pass" if result.is_better else "warn",
+        summary=f"The model {relation} {rival}: {metric.label} {number(result.own)} against {number(result.other)}.",
+        figures=result.figures(),
+        basis="measured",
+        working=[f"The lead is {with_range(result.difference, *result.interval)}, judged by {result.method}."],
+        remedy="" if result.is_better else f"Do not rely on the model until it is shown to do better than {rival}.",
+    )
 
 
 def _describe(test: PermutationTest, skill: str) -> str:
     how = "with the whole recipe refitted each time" if test.refits else "of the scored rows"
+    count, hits = len(test.shuffled.values), sum(score >= test.observed for score in test.shuffled.values)
+    ending = ", and all fell far short" if test.p_value is None else f" ({p_value(test.p_value)})"
     return (
-        f"Over {len(test.shuffled.values):,} shuffles of the outcomes {how}, the {skill} is "
-        f"{number(test.shuffled.mean, 2)} on average, against "
-        f"{number(test.observed, 2)} with the real ones ({p_value(test.chance)})."
+        f"Of {count:,} shuffles of the outcomes {how}, {hits or 'none'} did as well as the real ones{ending}. "
+        f"Their {skill} is {number(test.shuffled.mean, 2)} on average."
     )
 
 

@@ -1,9 +1,12 @@
+from auditor.checks.draws_chart import draws_chart
+from auditor.evidence.detection import evidence_of
 from auditor.evidence.lab import Lab
+from auditor.evidence.lucky_split import Luck, lucky_split
 from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation, Holdout
 from auditor.policy import Policy
-from auditor.record import Finding, Status
-from auditor.wording import capital, counted
+from auditor.record import Finding, Point, Status
+from auditor.wording import capital, counted, number
 
 _SNIPPET = """\
 folds = Repeated{kind}KFold(n_splits={count}, n_repeats=10, random_state=0)
@@ -19,7 +22,9 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     What it checks:
         It warns of one holdout with under 100 rows or 20 events, of folds with under 2 events each, and of
         leave-one-out for a score that ranks rows. It notes a split that was not stratified although one class
-        is rare, and a protocol that was not stated.
+        is rare, and a protocol that was not stated. It holds one split of a table against the recipe's other splits,
+        and warns if it is better by 0.02 and under 1 in 20 do as well (1 in 40 for a test too small to pass); the
+        cross-validated figure is then the one to quote. With groups, it counts subjects and not rows.
     Why it matters:
         On a small table, one test set spends rows that the model needs and still gives a score that depends
         mostly on which rows fell into it. Repeated cross-validation scores every row.
@@ -32,6 +37,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     design = case.design
     remarks = _holdout(case, design, policy) if isinstance(design, Holdout) else _folds(case, design, policy)
+    if (luck := evidence_of(lucky_split(lab))) is not None:
+        return _lucky(case, lab, luck, remarks)
     if not remarks:
         return Finding(status="pass", summary=f"The design suits the data: {design.describe()}.", basis="declared")
     is_weak = any(status == "warn" for status, _ in remarks)
@@ -40,18 +47,51 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         summary=" ".join(text for _, text in remarks),
         basis="declared",
         remedy=f"Score the model by repeated {lab.folds.count}-fold cross-validation." if is_weak else "",
-        snippet=_SNIPPET.format(kind="Stratified" * (lab.folds.scheme == "stratified"), count=lab.folds.count)
-        if is_weak
-        else "",
+        snippet=_snippet(lab) if is_weak else "",
+    )
+
+
+def _snippet(lab: Lab) -> str:
+    if lab.case.structure.groups is not None:
+        return (
+            f"scores = cross_val_score(model, X, y, groups=subjects, cv=GroupKFold({lab.folds.count}), scoring=metric)"
+        )
+    return _SNIPPET.format(kind="Stratified" if lab.folds.scheme == "stratified" else "", count=lab.folds.count)
+
+
+def _lucky(case: Case, lab: Lab, luck: Luck, remarks: list[Remark]) -> Finding:
+    draws, sign = luck.draws, case.metric.sign
+    as_good = sum(sign * (score - luck.score) >= 0 for score in draws.values)
+    summary = (
+        f"This split is a lucky one: {as_good or 'none'} of {len(draws.values)} other random splits did as well. "
+        "That can happen to an honest author, but the cross-validated figure is the one to quote."
+    )
+    return Finding(
+        status="warn",
+        summary=summary,
+        figures={"protocol_mean": draws.mean, "protocol_sd": draws.sd, "p": luck.p_value},
+        basis="measured",
+        working=[
+            f"The other splits give {number(draws.mean)}, give or take {number(draws.sd)}.",
+            *(text for _, text in remarks),
+        ],
+        remedy=f"Score the model by repeated {lab.folds.count}-fold cross-validation, not on one split.",
+        snippet=_snippet(lab),
+        chart=draws_chart(
+            draws, Point("This split", luck.score, tone="claim"), case.metric.label, "Scores on other random splits."
+        ),
     )
 
 
 def _holdout(case: Case, design: Holdout, policy: Policy) -> list[Remark]:
     rarer_share = case.outcome.rarer_count() / case.rows
-    events = round(rarer_share * design.test_rows) if case.split is None else case.outcome.rarer_count(case.split.test)
+    if case.split is None:
+        units, events = (round(count * design.test_rows / case.rows) for count in (case.units(), case.events()))
+    else:
+        units, events = case.units(case.split.test), case.events(case.split.test)
     remarks: list[Remark] = []
-    if not design.is_out_of_fold and (design.test_rows < policy.least_test_rows or events < policy.least_test_events):
-        held = f"{design.test_rows:,} rows"
+    if not design.is_out_of_fold and (units < policy.least_test_rows or events < policy.least_test_events):
+        held = counted(units, "row" if case.structure.groups is None else "subject")
         if case.outcome.task != "regression":
             held += f", {'about ' if case.split is None else ''}{events:,} of them in the rarest class"
         remarks.append(("warn", f"The claim rests on one small test set of {held}."))
@@ -61,7 +101,7 @@ def _holdout(case: Case, design: Holdout, policy: Policy) -> list[Remark]:
 
 
 def _folds(case: Case, design: CrossValidation, policy: Policy) -> list[Remark]:
-    events = case.outcome.rarer_count()
+    events, rarer_share = case.events(), case.outcome.rarer_count() / case.rows
     if design.scheme == "loo":
         if case.metric.needs == "scores":
             return [("warn", f"Leave-one-out biases the {case.metric.label}: it ranks scores from different fits.")]
@@ -70,8 +110,8 @@ def _folds(case: Case, design: CrossValidation, policy: Policy) -> list[Remark]:
     if events / design.folds < policy.least_fold_events:
         each = f"{counted(events, 'event')} over {design.folds} folds"
         remarks.append(("warn", f"{capital(each)} leave too few in each fold to score it."))
-    if design.scheme == "kfold" and events / case.rows < _SKEWED:
-        remarks.append(("note", f"The folds were not stratified, though one class is only {events / case.rows:.0%}."))
+    if design.scheme == "kfold" and rarer_share < _SKEWED:
+        remarks.append(("note", f"The folds were not stratified, though one class is only {rarer_share:.0%}."))
     if not design.is_stated and not case.structure.ties:
         remarks.append(("note", f"The folds were not stated, so {design.folds} were assumed."))
     return remarks

@@ -1,15 +1,18 @@
 from dataclasses import replace
 
+from msgspec import structs
+
 from auditor.checks.draws_chart import draws_chart
 from auditor.evidence import mistakes
-from auditor.evidence.flaws import as_saved
+from auditor.evidence.as_saved import as_saved, is_refit_faithful, likely_difference
 from auditor.evidence.lab import Lab
 from auditor.evidence.mistakes import Mistake
 from auditor.evidence.plausibility import Plausibility, plausibility, protocol_draws, resolution
 from auditor.evidence.replay import replay, seed_draws
-from auditor.evidence.resemblance import resembles_refit
 from auditor.evidence.row_counts import unexpected_rows
 from auditor.evidence.variant import Variant
+from auditor.evidence.withholding import why_no_estimate
+from auditor.inputs.anatomy import is_unseeded
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
 from auditor.policy import Policy
@@ -30,7 +33,9 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         was refitted on all rows is first refitted on the training rows. With unknown rows, it runs the claimed
         protocol many times on fresh splits. A claim more than 0.02 above their mean warns at 2.5 standard
         deviations and fails at 3.5. When the number does not come out, it tries the usual mistakes and
-        names the one that gives it. A split with no seed is first sought in what the model remembers.
+        names the one that gives it. A split with no seed is first sought in the script and in what the model
+        remembers. No gap is put down to the author unless a refit gives the saved model's own values, nor one that
+        other seeds of an unseeded model give. It warns if the script states another split than the claim's.
     Why it matters:
         A number that does not come out of the model and the data is not evidence of anything. The cause
         is usually a slip, such as scoring the training rows.
@@ -38,53 +43,69 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Score the model on rows that it was not fitted on, and report that figure. If the claim is right, give
         the audit the test file or the split's seed.
     What it cannot see:
-        With unknown rows, a claim within the protocol's own noise passes, even if it is the best of several tries.
+        A cross-validated claim within its protocol's own noise passes, even if it is the best of several tries.
     References:
         Kapoor and Narayanan (2023), Leakage and the reproducibility crisis in machine-learning-based science.
     """
-    return _on_unknown_rows(case, lab, policy) if case.split is None else _on_test_rows(case, lab, policy)
+    finding = _on_unknown_rows(case, lab, policy) if case.split is None else _on_test_rows(case, lab, policy)
+    if isinstance(case.design, Holdout) and case.design.scripts_own:
+        summary = f"{finding.summary} The script states another split: {case.design.scripts_own}."
+        status = "fail" if finding.status == "fail" else "warn"
+        remedy = finding.remedy or "Ask the author why the claim is not from the split that the script makes."
+        return structs.replace(finding, status=status, summary=summary, remedy=remedy)
+    if finding.status == "pass" and why_no_estimate(lab):
+        return Finding(status="note", summary="The number comes out, but only with the leak left in.", basis="measured")
+    return finding
 
 
 def _on_test_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
+    assert isinstance(case.design, Holdout)
     claim, again = case.claim, replay(lab)
-    score = claim.spell(again.score, extra=1)
+    score, is_refit = claim.spell(again.score, extra=1), again.source == "refit"
     figures = {"reproduced": again.score, "gap": claim.excess_over(again.score)}
-    is_refit = again.source == "refit"
-    stated = f"{'Refitted on the training rows, the' if is_refit else 'The'} model scores {score} on the test rows"
+    rows = "the script's own test rows" if case.design.is_from_script else "the test rows"
+    stated = f"{'Refitted on the training rows, the' if is_refit else 'The'} model scores {score} on {rows}"
     if again.gives_claim:
-        aside = " The saved model was refitted on all rows afterwards, which is good practice." if is_refit else ""
+        aside = (
+            " The saved model was fitted on all rows, as is usual after a test."
+            if again.is_known_to_be_refitted
+            else ""
+        )
         return Finding(status="pass", summary=f"{stated}, as claimed.{aside}", figures=figures, basis="measured")
-
-    is_out_of_fold = isinstance(case.design, Holdout) and case.design.is_out_of_fold
-    if is_out_of_fold and abs(figures["gap"]) <= policy.scaled(
-        policy.material_gap, again.score, relative=case.metric.is_relative
-    ):
+    material = policy.scaled(policy.material_gap, again.score, relative=case.metric.is_relative)
+    if case.design.is_out_of_fold and abs(figures["gap"]) <= material:
         summary = f"Pooled, the predictions score {score}. A mean over folds can differ from that as the claim does."
         return Finding(status="pass", summary=summary, figures=figures, basis="measured")
     mistake = mistakes.on_test_rows(lab, again.run)
+    if mistake is None and case.model.can_refit and not is_refit_faithful(lab):
+        return _unlike_its_refit(case, lab)
     working = [f"A claim of {claim.text} stands for any score within {rounded(claim.tolerance)} of it."]
-    is_overstated = claim.excess_over(again.score) > 0
-    is_shown = is_overstated
+    is_overstated = is_shown = figures["gap"] > 0
     if is_refit:
-        working.append("The saved model had been fitted on the test rows too, so it could not be scored on them.")
-        draws = seed_draws(lab)
-        if draws.sd > 0:
-            working.append(f"With other seeds the refit scores {number(draws.mean)}, give or take {number(draws.sd)}.")
-            if abs(draws.z(claim.value)) <= policy.warn_sd:
-                summary = f"{stated}. The fit is random, and {claim.text} is within what other seeds give."
-                return Finding(status="pass", summary=summary, figures=figures, basis="measured", working=working)
-            is_shown = case.metric.sign * draws.z(claim.most_modest) > policy.fail_sd
+        working.append("The saved model may have been fitted on the test rows too, so it was not scored on them.")
         # A refit only approximates the author's, so a small gap with no explanation proves nothing.
-        material = policy.scaled(policy.material_gap, again.score, relative=case.metric.is_relative)
-        is_shown = is_overstated and (mistake is not None or (is_shown and figures["gap"] > material))
-    elif mistake is None and (rows := unexpected_rows(case)) is not None:
+        is_shown = is_overstated and (mistake is not None or figures["gap"] > material)
+    # A slip whose figure is exact is a better explanation than another seed.
+    may_be_another_seed = (
+        case.model.can_refit and is_unseeded(case.model.estimator) and not (mistake and claim.is_sharp)
+    )
+    if may_be_another_seed and (draws := seed_draws(lab)).sd > 0:
+        working.append(f"With other seeds the model scores {number(draws.mean)}, give or take {number(draws.sd)}.")
+        if abs(draws.z(claim.value)) <= policy.warn_sd:
+            summary = f"{stated}. It has no fixed seed, and the claimed {claim.text} is within what other seeds give."
+            remedy = "Set the model's random_state, so that its score can be repeated."
+            return Finding(
+                status="pass" if is_refit else "note",
+                summary=summary,
+                figures=figures,
+                basis="measured",
+                working=working,
+                remedy=remedy,
+            )
+        is_shown &= mistake is not None or case.metric.sign * draws.z(claim.most_modest) > policy.fail_sd
+    if mistake is None and (doubt := _doubt_about_the_split(case, case.design, is_refit=is_refit)):
         is_shown = False
-        working.append(
-            f"The model was fitted on {rows:,} rows, not {case.training_rows:,}, so the "
-            "author may have split another table."
-        )
-    if is_shown and mistake is None and case.model.can_refit and not resembles_refit(lab, as_saved(lab)):
-        return _unlike_its_refit(figures)
+        working.append(doubt)
     summary = f"{stated}, not the claimed {claim.text}.{_named(mistake)}"
     if not is_overstated and mistake is None:
         summary += " The claim is the worse of the two, so these may not be the author's files."
@@ -98,10 +119,31 @@ def _on_test_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
     )
 
 
+def _doubt_about_the_split(case: Case, design: Holdout, *, is_refit: bool) -> str | None:
+    if design.is_from_script:
+        return "The script may drop or reorder rows before it splits them, so these may not be its very rows."
+    if not is_refit and (rows := unexpected_rows(case)) is not None:
+        return (
+            f"The model was fitted on {rows:,} rows, not {case.training_rows:,}, "
+            "so the author may have split another table."
+        )
+    return None
+
+
 def _on_unknown_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
     claim, variant = case.claim, as_saved(lab)
+    if case.model.can_refit and not is_refit_faithful(lab):
+        return _unlike_its_refit(case, lab)
     found = plausibility(lab, variant)
     figures = {"reproduced": found.expected, "gap": claim.excess_over(found.expected)}
+    if (slip := mistakes.mean_over_one_row_folds(lab, variant)) is not None:
+        return Finding(
+            status="fail" if found.judgement != "plausible" else "warn",
+            summary=f"The claim equals {slip.description}.",
+            figures=figures,
+            basis="measured",
+            remedy="Pool the leave-one-out predictions with cross_val_predict, and score them once.",
+        )
     if found.judgement == "plausible":
         return _as_training_score(case, lab, policy, variant, figures) or Finding(
             status="pass", summary=_why_plausible(case, found), figures=figures, basis="measured"
@@ -112,8 +154,6 @@ def _on_unknown_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
         summary = f"The claim comes out only if rows are shuffled without regard to {listed(case.structure.columns)}."
         return Finding(status="warn", summary=summary, figures=figures, basis="measured")
     draws, mistake = found.draws, mistakes.on_unknown_rows(lab, variant)
-    if mistake is None and not resembles_refit(lab, variant):
-        return _unlike_its_refit(figures)
     is_shown = found.judgement == "implausible" or mistake is not None
     best = max(draws.values, key=lambda value: case.metric.sign * value)
     distance = (
@@ -148,8 +188,8 @@ def _why_plausible(case: Case, found: Plausibility) -> str:
             f"The claim is a lucky but plausible draw: its protocol gives {number(found.draws.mean)}, "
             f"give or take {number(found.draws.sd)}."
         )
-    relation = "is more modest" if claim.excess_over(found.expected) < -0.02 * claim.scale else "agrees with that"
-    return f"Cross-validating the model as it was saved gives {number(found.expected)}. The claim {relation}."
+    relation = "is more modest than" if claim.excess_over(found.expected) < -0.02 * claim.scale else "agrees with"
+    return f"The claim {relation} a fresh cross-validation of the model as it was saved."
 
 
 def _as_training_score(
@@ -186,12 +226,10 @@ def _chart(case: Case, draws: Draws) -> Histogram:
     return draws_chart(draws, claim, case.metric.label, "Scores from re-running the claimed protocol on fresh splits.")
 
 
-def _unlike_its_refit(figures: dict[str, float]) -> Finding:
+def _unlike_its_refit(case: Case, lab: Lab) -> Finding:
     return Finding(
         status="warn",
-        summary="The claim does not come out, but a refit on this table does not behave like the saved model either, "
-        "so the gap may not be the author's.",
-        figures=figures,
+        summary="The claim could not be checked, since a refit on this table does not give the saved model's "
+        f"predictions. {likely_difference(case, lab.saved_predictions.scores)}",
         basis="measured",
-        remedy="Give the table exactly as the model was trained on it, with any scaling or recoding inside the model.",
     )

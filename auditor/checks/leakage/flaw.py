@@ -6,33 +6,42 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from auditor.evidence.flaws import Price, honest_variant, price, with_flaw
+from auditor.evidence.detection import Clear, Found
+from auditor.evidence.flaws import honest_variant, price
+from auditor.evidence.inflation import Price
 from auditor.evidence.lab import Lab, no_recipe
-from auditor.evidence.script.findings import leak_status
-from auditor.evidence.source import script_facts, script_leaks
-from auditor.inputs.design import Holdout
-from auditor.record import Finding, Status
+from auditor.evidence.plausibility import plausibility
+from auditor.evidence.script.facts import Leak
+from auditor.evidence.source import read_from_script, script_mismatch
+from auditor.evidence.withholding import is_undone
+from auditor.record import Basis, Finding, Status
 from auditor.wording import number, rounded
+
+_ASK_FOR_SCRIPT = "Ask for the training script (--source): work done by hand outside a model leaves no mark on it."
 
 
 def price_working(lab: Lab, cost: Price, flawed: str, repaired: str) -> str:
     ends = f" ({number(cost.inflation - cost.reach)} to {number(cost.inflation + cost.reach)})"
     return (
-        f"Run both ways, the {lab.case.metric.label} is {number(cost.flawed)} {flawed} and {number(cost.repaired)} "
+        f"The {lab.case.metric.label} is {number(cost.flawed)} {flawed} and {number(cost.repaired)} "
         f"{repaired}. The inflation is {number(cost.inflation)}{ends if np.isfinite(cost.reach) else ''}."
     )
 
 
 def price_sentence(lab: Lab, cost: Price) -> str:
     if cost.inflation < 0.0005 * lab.case.claim.scale:
-        return "Run both ways, this did not flatter the score."
+        return "Undoing this does not worsen the score."
     return (
         f"This flatters the {lab.case.metric.label} by about "
         f"{rounded(cost.inflation, 2 if cost.inflation >= 0.1 else 1)}."
     )
 
 
-ASK_FOR_SCRIPT = "Ask for the training script (--source): work done by hand outside a model leaves no mark on it."
+def not_ruled_out(summary: str, basis: Basis = "read from the model", cost: Price | None = None) -> Finding:
+    """Return the note for a flaw that was not seen, but could have left no mark. Only a script can clear it."""
+    return Finding(
+        status="note", summary=summary, basis=basis, not_ruled_out=True, figures=cost.figures() if cost else {}
+    )
 
 
 @dataclass(frozen=True)
@@ -58,39 +67,57 @@ class Flaw:
             snippet=self.snippet,
         )
 
-    def with_script(self, lab: Lab, from_model: Callable[[], Finding], measure: Callable[[], Price | None]) -> Finding:
+    def with_script(self, lab: Lab, from_model: Callable[[], Finding]) -> Finding:
         """Add what the training script shows to what the model and the data show."""
-        can_refit = lab.case.model.can_refit
-        finding = from_model() if can_refit else Finding(status="skipped", summary=no_recipe(lab.case))
-        facts, leaks = script_facts(lab), script_leaks(lab, self.check)
-        if facts is None:
+        finding = from_model() if lab.case.model.can_refit else Finding(status="skipped", summary=no_recipe(lab.case))
+        reading = read_from_script(lab, self.check)
+        if isinstance(reading, Found):
+            return self._with_leaks(lab, finding, reading.evidence)
+        if not finding.not_ruled_out:
             return finding
-        if not leaks:
-            # A script's inflated validation score is no leak if a clean test follows, but it may be what was claimed.
-            speaks_for_claim = isinstance(lab.case.design, Holdout) or not facts.scores_a_holdout
-            if facts.is_understood and speaks_for_claim and finding.remedy == ASK_FOR_SCRIPT:
-                return Finding(
-                    status="pass", summary="Neither the script nor the model shows it.", basis="read from the script"
-                )
-            unread = [] if facts.is_understood else facts.unread or ["No evaluation was found in the script."]
-            return replace(finding, working=[*finding.working, *unread])
-        is_grave = any(leak_status(leak) == "fail" for leak in leaks)
+        if isinstance(reading, Clear):
+            return Finding(
+                status="pass", summary="Neither the script nor the model shows it.", basis="read from the script"
+            )
+        if lab.case.script is None:
+            return replace(finding, remedy=_ASK_FOR_SCRIPT)
+        remedy = f"Check the script by eye, since the audit cannot vouch for it. {reading.reason}"
+        return replace(finding, working=[*finding.working, reading.reason], remedy=remedy)
+
+    def _with_leaks(self, lab: Lab, finding: Finding, leaks: list[Leak]) -> Finding:
+        leaks = sorted(leaks, key=lambda leak: not leak.uses_outcome)
+        # A leak that the audit cannot undo has no price, whatever a refit seems to say.
+        can_measure = lab.case.model.can_refit and all(is_undone(lab, leak) for leak in leaks)
+        cost = price(lab, self.check) if can_measure and leaks[0].way != "best split" else None
+        status = _status_of(lab, leaks[0], cost)
         if finding.status in ("warn", "fail"):
-            finding = replace(finding, status="fail" if is_grave else finding.status)
+            is_confirmed = leaks[0].uses_outcome and not script_mismatch(lab)
+            finding = replace(finding, status="fail" if is_confirmed else finding.status)
             working = [*finding.working, *(leak.summary for leak in leaks)]
         else:
-            # The script may score several models, so it fails this one only where the flaw is seen to matter.
-            cost = measure() if can_refit else None
-            status: Status = "fail" if is_grave and cost is not None and cost.is_material else "warn"
             finding = replace(self.finding(lab, status, leaks[0].summary, cost), basis="read from the script")
             working = [*(leak.summary for leak in leaks[1:]), *finding.working]
-        locations = list(dict.fromkeys(location for leak in leaks for location in leak.locations))
-        return replace(finding, working=working, locations=locations, remedy=leaks[0].remedy, snippet=leaks[0].snippet)
+        return replace(
+            finding,
+            working=[*working, *filter(None, [script_mismatch(lab)])],
+            locations=list(dict.fromkeys(location for leak in leaks for location in leak.locations)),
+            remedy=leaks[0].remedy,
+            snippet=leaks[0].snippet,
+        )
 
 
-def price_if_rerunnable(lab: Lab, check: str) -> Price | None:
-    variant = honest_variant(lab)
-    return price(lab, check) if with_flaw(lab, variant, check) != variant else None
+def _status_of(lab: Lab, leak: Leak, cost: Price | None) -> Status:
+    """Return the status of a leak that only the script shows."""
+    if not leak.uses_outcome:
+        return "warn" if cost is not None and cost.is_clear else "note"
+    if script_mismatch(lab) or not lab.case.model.can_refit:
+        return "warn"
+    if cost is not None:
+        return "fail" if cost.is_material else "warn"
+    if leak.check != "tuning" and leak.way != "thinning" and not is_undone(lab, leak):
+        return "fail"  # the scored outcomes are in the table itself, and may be the whole of the score
+    # Choosing among a few fits often costs nothing, so it fails only a claim that is beyond even the winner.
+    return "warn" if plausibility(lab, honest_variant(lab)).draws is None else "fail"
 
 
 def worst(findings: Iterable[Finding]) -> Finding:

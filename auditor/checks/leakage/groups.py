@@ -3,7 +3,6 @@ import numpy as np
 from auditor.checks.leakage import ties
 from auditor.checks.leakage.flaw import Flaw
 from auditor.evidence.lab import Lab
-from auditor.evidence.lookalikes import group_lookalikes
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
@@ -30,7 +29,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     What it checks:
         With --group, every refit and interval keeps each group together. It counts the test rows whose group is
         also in training, or, for unknown rows, sees whether the claim needs groups to be split. Without --group,
-        it notes any column that looks like one.
+        a column that looks like one, or holds one as a prefix, is tried as one. If the score then collapses it
+        warns, and the honest estimate keeps those groups together.
     Why it matters:
         Rows of one subject resemble each other. If some are in training, the model can recognise the subject
         instead of learning the outcome, and will do worse on anyone new.
@@ -42,8 +42,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Saeb and others (2017), The need to approximate the use-case in clinical machine learning.
     """
     column, groups = case.structure.group_column, case.structure.groups
-    if column is None or groups is None:
-        return ties.undeclared(_WORDS, group_lookalikes(case))
+    if column is None or groups is None or "groups" in case.structure.suspected:
+        return ties.undeclared(lab, _WORDS)
     if len(np.unique(groups)) == case.rows:
         return Finding(status="pass", summary=f"Each {column} has one row only.", basis="measured")
     return ties.declared(lab, _WORDS, column)

@@ -1,12 +1,13 @@
-from auditor.checks.leakage.copies import copies_finding
-from auditor.checks.leakage.flaw import Flaw
-from auditor.evidence.flaws import check_for_twins
+from msgspec.structs import replace
+
+from auditor.checks.leakage.flaw import Flaw, not_ruled_out
+from auditor.evidence.detection import Found, NotAssessed
+from auditor.evidence.duplicate_inflation import copies_price, copies_that_matter
+from auditor.evidence.duplicates import Duplicates, copied_rows, duplicate_count
 from auditor.evidence.lab import Lab
-from auditor.evidence.twins import duplicate_rows
 from auditor.inputs.case import Case
 from auditor.policy import Policy
-from auditor.record import Finding
-from auditor.wording import counted
+from auditor.record import Finding, Status
 
 _FLAW = Flaw(
     "overlap",
@@ -22,9 +23,12 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """Are the same rows on both sides?
 
     What it checks:
-        It looks for scored rows with an exact or near copy among the training rows, and compares their number
-        with the duplicates that chance gives in a table like this one. Copies beyond chance warn if they
-        flatter the score or make up a tenth of the scored rows, and that many exact copies in a test set fail.
+        It looks for scored rows with an exact, rounded or near copy among the training rows. Test rows that match
+        training rows more often than a random split gives were put there: they fail if they flatter the score or
+        are a tenth of the test rows. Within one table, a repeat counts as a copy only if its values are too rare
+        to meet by chance and it shares its outcome; such copies warn if the model gains by memorising them.
+        Duplicates that are natural, or that move nothing, are a note.
+
     Why it matters:
         A model is right about rows that it has memorised, so each copy in the test set is a free point. A table
         of a few coarse columns also holds many honest duplicates, and those are no fault.
@@ -32,17 +36,29 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Remove duplicates before splitting, or split by subject.
     What it cannot see:
         Copies among many natural duplicates, and repeats of a subject whose measurements differ widely.
-        It compares the first 60 columns.
     References:
         Kapoor and Narayanan (2023), Leakage and the reproducibility crisis in machine-learning-based science.
     """
-    if check_for_twins(lab) == "overlap":
-        return copies_finding(lab, _FLAW)
-    if check_for_twins(lab) == "resampling":
-        return Finding(
-            status="note", summary="The table's copies are all of one class: see resampling.", basis="measured"
-        )
-    duplicates = duplicate_rows(lab)
-    summary = "No more rows are copied across the split than chance gives."
-    aside = f" The table has {counted(duplicates, 'duplicate')} in all." if duplicates else ""
-    return Finding(status="pass", summary=summary + aside, figures={"duplicates": duplicates}, basis="measured")
+    detection = copied_rows(lab)
+    if isinstance(detection, Found):
+        return _copies(case, lab, detection.evidence)
+    if isinstance(detection, NotAssessed):
+        finding = not_ruled_out(detection.reason, "measured")
+    else:
+        finding = Finding(status="pass", summary="No rows are copied across the split.", basis="measured")
+    return replace(finding, figures={"duplicates": duplicate_count(lab)})
+
+
+def _copies(case: Case, lab: Lab, found: Duplicates) -> Finding:
+    scored, others = ("rows", "other") if case.split is None else ("test rows", "training")
+    summary = (
+        f"{len(found.scored):,} of the {case.rows if case.split is None else case.scored_rows:,} {scored} are "
+        f"{found.kind} copies of "
+        f"{others} rows. Chance would give about {found.expected:,.0f}."
+    )
+    status: Status = "note"
+    if copies_that_matter(lab):
+        # Within one table, equal rows may be one subject's repeated records, which only the reviewer can judge.
+        status = "fail" if found.is_beyond_a_random_split else "warn"
+    finding = _FLAW.finding(lab, status, summary, copies_price(lab))
+    return replace(finding, figures=finding.figures | {"copies": len(found.scored), "by_chance": found.expected})

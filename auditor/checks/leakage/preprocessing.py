@@ -1,17 +1,28 @@
 import numpy as np
+from msgspec.structs import replace
 
-from auditor.checks.leakage.flaw import ASK_FOR_SCRIPT, Flaw, price_if_rerunnable
-from auditor.evidence.flaws import as_saved, explains_claim, price
+from auditor.checks.leakage.flaw import Flaw, not_ruled_out, worst
+from auditor.evidence.as_saved import as_saved
+from auditor.evidence.detection import evidence_of
+from auditor.evidence.filled_gaps import FilledColumn, filled_by_class
+from auditor.evidence.flaws import explains_claim, filled_gaps_price, gaps_that_matter, price
 from auditor.evidence.folds import KNOWN_SPLIT
 from auditor.evidence.lab import Lab
-from auditor.evidence.provenance import provenance
+from auditor.evidence.provenance import Step, provenance
 from auditor.evidence.replay import replay
 from auditor.evidence.variant import RECIPE
 from auditor.inputs.case import Case
 from auditor.policy import Policy
-from auditor.record import Finding
+from auditor.record import Finding, Status
 from auditor.wording import listed, number
 
+_GAPS = Flaw(
+    "preprocessing",
+    flawed="with the gaps as they were filled",
+    repaired="when they no longer tell the class",
+    remedy="Leave the gaps in the table, and fill them inside the model with a value that is the same for every class.",
+    snippet="model = make_pipeline(SimpleImputer(strategy='median'), classifier)",
+)
 _FLAW = Flaw(
     "preprocessing",
     flawed="with the transform fitted on all rows",
@@ -25,9 +36,11 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """Was a transform fitted before the split?
 
     What it checks:
-        It works out which rows each scaler, imputer or encoder was fitted on. One that saw the test rows, when
-        the model after it did not, warns, with how much that moved the score. It fails if the move is over 0.02,
-        as it can be for a transform that uses the outcome.
+        It works out which rows each scaler, imputer or encoder was fitted on, and measures what one that saw the
+        test rows added. A step that saw no outcomes is a note unless that is clearly material. One that uses the
+        outcome warns, and either fails if it added over 0.02. It also looks in the table for a value that piles
+        up in one class alone, as when gaps are filled with each class's own average.
+
     Why it matters:
         A transform that is fitted on all rows carries something of the test rows into training. For a scaler
         that is usually very little. For target encoding it can be most of the score.
@@ -38,9 +51,25 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Moscovich and Rosset (2022), On the cross-validation bias due to unsupervised preprocessing.
     """
-    return _FLAW.with_script(
-        lab, lambda: _from_model(case, lab, policy), lambda: price_if_rerunnable(lab, "preprocessing")
+    return _FLAW.with_script(lab, lambda: _from_model_and_table(case, lab, policy))
+
+
+def _from_model_and_table(case: Case, lab: Lab, policy: Policy) -> Finding:
+    columns, finding = evidence_of(filled_by_class(lab)), _from_model(case, lab, policy)
+    return finding if columns is None else worst([_filled_gaps(lab, columns), finding])
+
+
+def _filled_gaps(lab: Lab, columns: list[FilledColumn]) -> Finding:
+    names, rows = (
+        listed(each.name for each in columns),
+        max(sum(spike.rows for spike in each.spikes) for each in columns),
     )
+    status: Status = "warn" if gaps_that_matter(lab) else "note"
+    summary = f"In {names}, a value piles up in one class alone, as if gaps had been filled by class."
+    if any(each.is_shown for each in columns):
+        status, summary = "fail", f"In {names}, gaps were filled with each class's own average, which tells the class."
+    finding = _GAPS.finding(lab, status, summary, filled_gaps_price(lab))
+    return replace(finding, figures=finding.figures | {"filled_rows": rows})
 
 
 def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
@@ -56,17 +85,7 @@ def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
             if step.origin == "all" and (step.position in frozen or origins.last.origin == "training")
         ]
     if leaked:
-        cost, evidence = price(lab, "preprocessing"), []
-        if case.split is not None:
-            scores = replay(lab).score, lab.score(RECIPE, KNOWN_SPLIT)
-            evidence = [
-                f"The test rows give {number(scores[0])} as saved, and {number(scores[1])} after a clean refit."
-            ]
-        is_grave = cost.inflation > policy.scaled(policy.material_gap, cost.repaired, relative=case.metric.is_relative)
-        summary = f"{listed(step.name for step in leaked)} learned from all rows, the scored ones included."
-        return _FLAW.finding(
-            lab, "fail" if is_grave and cost.inflation > cost.reach else "warn", summary, cost, evidence
-        )
+        return _fitted_on_all_rows(case, lab, policy, leaked)
     is_only_suspect = case.split is None and not any(step.selects for step in origins.transformers)
     if is_only_suspect and (status := explains_claim(lab, "preprocessing")):
         summary = "The claim comes out only if the model's transforms are fitted on all rows before they are split."
@@ -76,12 +95,31 @@ def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
             "The table was standardised on all its rows before it was saved. That is a leak, but it rarely matters."
         )
         return Finding(status="note", summary=summary, basis="measured")
-    if case.split is not None and steps and any(step.origin == "training" for step in steps):
-        return Finding(
-            status="pass", summary="The model's transforms were fitted on the training rows.", basis="measured"
+    if (
+        case.split is not None
+        and steps
+        and all(step.origin != "all" for step in steps)
+        and any(step.origin == "training" for step in steps)
+    ):
+        return not_ruled_out(
+            "The model's transforms were fitted on the training rows. "
+            "One applied to the table beforehand is not ruled out.",
+            "measured",
         )
-    summary = "No sign of it, but a transform fitted before the split is not ruled out."
-    return Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
+    return not_ruled_out("No sign of it, but a transform fitted before the split is not ruled out.")
+
+
+def _fitted_on_all_rows(case: Case, lab: Lab, policy: Policy, leaked: list[Step]) -> Finding:
+    cost, evidence = price(lab, "preprocessing"), []
+    if case.split is not None:
+        scores = replay(lab).score, lab.score(RECIPE, KNOWN_SPLIT)
+        evidence = [f"The test rows give {number(scores[0])} as saved, and {number(scores[1])} after a clean refit."]
+    status: Status = "warn" if any(step.uses_outcome for step in leaked) else "note"
+    if cost is not None and cost.is_clear:
+        grave = policy.scaled(policy.material_gap, cost.repaired, relative=case.metric.is_relative)
+        status = "fail" if cost.inflation > max(grave, cost.reach) else "warn"
+    summary = f"{listed(step.name for step in leaked)} learned from all rows, the scored ones included."
+    return replace(_FLAW.finding(lab, status, summary, cost, evidence), remedy=_FLAW.remedy)
 
 
 def _is_standardised(case: Case) -> bool:

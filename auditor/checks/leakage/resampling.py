@@ -1,12 +1,17 @@
-from auditor.checks.leakage.copies import copies_finding
-from auditor.checks.leakage.flaw import ASK_FOR_SCRIPT, Flaw, price_if_rerunnable
-from auditor.evidence.balance import rebalancing
-from auditor.evidence.flaws import check_for_twins, price, resampled_before_split
+from msgspec.structs import replace
+
+from auditor.checks.leakage.flaw import Flaw, not_ruled_out
+from auditor.evidence.balance import Rebalancing, rebalancing
+from auditor.evidence.detection import Found, NotAssessed, evidence_of
+from auditor.evidence.duplicates import Duplicates, oversampled_rows
+from auditor.evidence.flaws import price, resampled_before_split
 from auditor.evidence.lab import Lab
+from auditor.evidence.thinning import ThinnedTestRows, thinned_test_rows
 from auditor.inputs.anatomy import is_sampler, parts
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
+from auditor.wording import number
 
 _FLAW = Flaw(
     "resampling",
@@ -22,40 +27,79 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """Was a class oversampled, or thinned, before the split?
 
     What it checks:
-        It compares the class balance that the model remembers with the table's. If they differ, it rebalances
-        both ways, before the split and inside each fold, and sees which gives the claim. It also looks in the
-        table itself for copies of the rarer class, and for rows that lie exactly between two others, as SMOTE's do.
+        It compares the class balance that the model remembers, or behaves as if it had, with the table's. If they
+        differ, it rebalances before the split and inside each fold, with the script's own sampler where there is
+        one, and sees which gives the claim. It looks in the table for a smaller class that was topped up with
+        copies, or with rows that lie exactly between two others, as SMOTE's do. For a metric that depends on the
+        balance, it warns of test rows that are better balanced than the training rows.
+
     Why it matters:
         Oversampling before the split puts copies of one row on both sides, so the model is tested on rows
         that it has memorised. It also changes the test rows' balance, which flatters precision and F1.
     How to fix it:
         Put the sampler in an imbalanced-learn pipeline, or use class weights.
     What it cannot see:
-        Rebalancing that leaves the score within noise, or a model that keeps no counts, unless the script shows it.
+        Rebalancing that leaves the score within noise, made-up rows that were rounded to whole numbers, and a table
+        that was thinned before it was saved, unless the script shows it.
     References:
         Vandewiele and others (2021), Overly optimistic prediction results on imbalanced data.
     """
     if case.outcome.task == "regression" and case.script is None:
         return Finding(status="skipped", summary="A quantity has no classes to rebalance.")
-    return _FLAW.with_script(lab, lambda: _from_model(case, lab), lambda: price_if_rerunnable(lab, "resampling"))
+    return _FLAW.with_script(lab, lambda: _from_model(case, lab))
 
 
 def _from_model(case: Case, lab: Lab) -> Finding:
-    if check_for_twins(lab) == "resampling":
-        return copies_finding(lab, _FLAW)
-    if (balance := rebalancing(lab)) is None:
-        if any(map(is_sampler, parts(case.model.estimator))):
-            summary = "The sampler is inside the model, so it acts on training rows alone."
-            return Finding(status="pass", summary=summary, basis="read from the model")
-        summary = "No sign of it, but rebalancing that the model does not remember is not ruled out."
-        return Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
+    if (added := evidence_of(oversampled_rows(lab))) is not None:
+        return _added_rows(case, lab, added)
+    balance = rebalancing(lab)
+    if isinstance(balance, Found) and (finding := _rebalanced(case, lab, balance.evidence)).status != "note":
+        return finding
+    if (thinned := evidence_of(thinned_test_rows(lab))) is not None:
+        return _thinned(case, thinned)
+    if isinstance(balance, Found):
+        return finding
+    if any(map(is_sampler, parts(case.model.estimator))):
+        summary = "The sampler is inside the model, so it acts on training rows alone."
+        return Finding(status="pass", summary=summary, basis="read from the model")
+    cause = balance.reason if isinstance(balance, NotAssessed) else "The model was trained on the table's own balance."
+    return not_ruled_out(f"{cause} Rebalancing before the table was saved is not ruled out.")
+
+
+def _added_rows(case: Case, lab: Lab, added: Duplicates) -> Finding:
+    how = "copies of rows in a smaller class" if added.kind == "exact" else "made up between rows of a smaller class"
+    if not len(added.scored):
+        return not_ruled_out(f"{len(added.redundant):,} training rows are {how}, and no test row is.", "measured")
+    rows = f"{case.rows:,} rows" if case.split is None else f"{case.scored_rows:,} test rows"
+    summary = f"{'' if added.is_complete else 'At least '}{len(added.scored):,} of the {rows} are {how}."
+    cost = price(lab, "resampling") if added.is_complete else None
+    finding = _FLAW.finding(lab, "fail" if cost is None or cost.is_clear else "warn", summary, cost)
+    return replace(finding, figures=finding.figures | {"copies": len(added.scored), "by_chance": added.expected})
+
+
+def _rebalanced(case: Case, lab: Lab, balance: Rebalancing) -> Finding:
+    how = "weighted" if balance.resampler.kind == "weights" else "rebalanced"
     rows = "rows" if balance.rows is None else f"{balance.rows:,} rows"
     trained = (
-        f"The model was trained on {rows} with {balance.resampler.share:.0%} in the rarer class, "
-        f"against {balance.table_share:.0%} of the table's {case.rows:,}."
+        f"The model behaves as if trained on {rows} with the classes {how}; "
+        f"the rarest is {balance.table_share:.0%} of the table's {case.rows:,}."
     )
     if found := resampled_before_split(lab):
-        summary = f"{trained} The claim comes out only if that was done before the split."
+        summary = f"{trained} The claim comes out only if they were rebalanced before the split."
         return _FLAW.finding(lab, found[0], summary, price(lab, "resampling", found[1]))
-    summary = f"{trained} The claim does not show that this was done before the split, but that is not ruled out."
-    return Finding(status="note", summary=summary, basis="measured", remedy=ASK_FOR_SCRIPT)
+    return not_ruled_out(
+        f"{trained} Nothing shows that this came before the split, but it is not ruled out.", "measured"
+    )
+
+
+def _thinned(case: Case, thinned: ThinnedTestRows) -> Finding:
+    inflation = case.metric.sign * (thinned.score - thinned.reweighted_score)
+    return Finding(
+        status="warn",
+        summary=f"The rarest class is {thinned.test_share:.0%} of the test rows, but {thinned.training_share:.0%} of "
+        f"the training rows. Weighted back to that balance, the {case.metric.label} of {number(thinned.score)} "
+        f"becomes {number(thinned.reweighted_score)}.",
+        figures={"inflation": inflation, "flawed_score": thinned.score, "repaired_score": thinned.reweighted_score},
+        basis="measured",
+        remedy="Score the model on rows with the balance that it will meet in use.",
+    )

@@ -1,30 +1,39 @@
 from dataclasses import replace
 
-from auditor.checks.leakage.flaw import ASK_FOR_SCRIPT, Flaw, price_if_rerunnable, worst
-from auditor.evidence.flaws import Price, as_saved, explains_claim, honest_variant, price
+from msgspec import structs
+
+from auditor.checks.leakage.flaw import Flaw, not_ruled_out, worst
+from auditor.evidence.as_saved import as_saved
+from auditor.evidence.detection import Clear, NotAssessed
+from auditor.evidence.flaws import explains_claim, honest_variant, price
+from auditor.evidence.inflation import Price
 from auditor.evidence.lab import Lab
-from auditor.evidence.outside_selection import Choice, outside_choice, saw_scored_rows, unused_columns
+from auditor.evidence.outside_selection import (
+    Choice,
+    chosen_on_scored_rows,
+    outside_choice,
+    saw_scored_rows,
+    unused_columns,
+)
 from auditor.evidence.plausibility import plausibility, protocol_draws
 from auditor.evidence.provenance import provenance
 from auditor.evidence.replay import replay
 from auditor.evidence.terms import predictors
+from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
-from auditor.wording import counted, listed, number
+from auditor.wording import counted, listed
 
 _SNIPPET = """\
-model = make_pipeline(SelectKBest(k=10), classifier)
+model = make_pipeline(SelectKBest(k={count}), classifier)
 scores = cross_val_score(model, X_with_every_column, y, cv=folds)"""
 _FLAW = Flaw(
     "selection",
     flawed="with the columns chosen on all rows",
     repaired="with them chosen inside each fold",
     remedy="Choose the columns inside each fold, by putting the selector in the pipeline, and report that score.",
-    snippet=_SNIPPET,
 )
-# An exact match that an expert would make more often than this is no evidence at all.
-_COMMON_CHANCE = 0.25
 # With the mark on the columns already shown, this much doubt that the claim was nested is enough.
 _UNLIKELY_SD = 1.65
 
@@ -34,11 +43,12 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
 
     What it checks:
         For a selector inside the model, it works out which rows the selector was fitted on. For a model that
-        uses only some of the table's columns, it replays the usual rankings (univariate scores, lasso, RFE, forest
-        importances) and asks whether those columns follow one on all rows more closely than a choice made in advance,
-        or on the training rows, would. For any other method, it tests whether the columns that were left out lack the
-        lucky matches that chance gives. Strong predictors rank high on any rows, and are no evidence.
-        The inflation is measured by choosing the columns again inside each fold.
+        uses only some of the table's columns, it replays the usual rankings (univariate scores, lasso, RFE, forward
+        selection, importances of a forest or of the model's own trees) and asks whether those columns follow one on
+        all rows more closely than a choice made in advance, or on the training rows, would. For any other method, it
+        tests whether the columns that were left out lack the lucky matches that chance gives. Strong predictors rank
+        high on any rows, and are no evidence. The inflation is measured by choosing the columns again inside each
+        fold.
     Why it matters:
         Among many columns, some match the outcome by luck. Choosing them on all rows builds that luck into
         every test set, so that even pure noise can score well.
@@ -51,40 +61,40 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Ambroise and McLachlan (2002), Selection bias in gene extraction on the basis of microarray
         gene-expression data.
     """
-    return _FLAW.with_script(lab, lambda: _from_model(case, lab, policy), lambda: price_if_rerunnable(lab, "selection"))
+    finding = _FLAW.with_script(lab, lambda: _from_model(case, lab, policy))
+    if finding.status not in ("warn", "fail") or not case.model.can_refit:
+        return finding
+    kept = getattr(chain(case.model.estimator)[-1], "n_features_in_", len(case.columns.taken))
+    return structs.replace(finding, snippet=_SNIPPET.format(count=kept))
 
 
 def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
-    findings = [each for each in (_before_the_model(case, lab, policy), _inside_the_model(case, lab)) if each]
-    summary = "The model uses every column of the table. Any that were dropped earlier cannot be checked."
-    nothing = Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
-    return worst(findings or [nothing])
+    inside = _inside_the_model(case, lab)
+    if inside is not None and not unused_columns(lab):
+        return inside
+    return worst(filter(None, [_before_the_model(case, lab, policy), inside]))
 
 
-def _before_the_model(case: Case, lab: Lab, policy: Policy) -> Finding | None:
-    unused, choice = len(unused_columns(lab)), outside_choice(lab)
-    if not unused:
-        return None
-    uses = f"The model uses {len(case.columns.candidates) - unused:,} of {len(case.columns.candidates):,} columns"
-    if choice is None or choice.chance_unseen > (_COMMON_CHANCE if choice.is_exact else policy.unusual_chance):
-        if choice is not None and choice.training_overlap == choice.count:
-            summary = f"{uses}: exactly the top ones by {choice.reselection.ranking.name} on the training rows alone."
-            return Finding(status="pass", summary=summary, basis="measured")
-        summary = f"{uses}. Nothing shows that the scored rows chose them, but that is not ruled out."
-        return Finding(status="note", summary=summary, basis="measured", remedy=ASK_FOR_SCRIPT)
-
+def _before_the_model(case: Case, lab: Lab, policy: Policy) -> Finding:
+    detection, choice, candidates = chosen_on_scored_rows(lab), outside_choice(lab), len(case.columns.candidates)
+    if isinstance(detection, NotAssessed):
+        return not_ruled_out(detection.reason, "measured")
+    assert choice is not None
+    uses = f"The model uses {candidates - len(unused_columns(lab)):,} of {candidates:,} columns"
+    if isinstance(detection, Clear):
+        summary = f"{uses}: exactly the top ones by {choice.reselection.ranking.name} on the training rows alone."
+        return Finding(status="pass", summary=summary, basis="measured")
     repaired = replace(honest_variant(lab), reselection=choice.reselection)
     cost = price(lab, "selection", repaired)
-    if _claim_is_the_honest_one(case, lab, cost):
+    if cost is not None and _claim_is_the_honest_one(case, lab, cost):
         summary = (
-            f"{uses}, chosen on all rows for the final fit. The claim is what choosing "
-            "them without the scored rows gives."
+            f"{uses}, chosen on all rows for the final fit. "
+            "The claim is what choosing them without the scored rows gives."
         )
         return Finding(status="pass", summary=summary, figures=cost.figures(), basis="measured")
-    is_rare = choice.chance_unseen <= policy.rare_chance
-    if not saw_scored_rows(lab) and not cost.is_material:
-        summary = f"{uses}. They rank high on all rows, as real predictors would; choosing them there would add little."
-        return Finding(status="note", summary=summary, figures=cost.figures(), basis="measured", remedy=ASK_FOR_SCRIPT)
+    if not saw_scored_rows(lab) and (cost is None or not cost.is_material):
+        return not_ruled_out(f"{uses}. They rank high on all rows, as real predictors would.", "measured", cost)
+    is_rare = choice.chance_unseen <= policy.rare_chance and cost is not None
     is_shown = is_rare and (case.split is not None or (plausibility(lab, repaired).z or 0) > _UNLIKELY_SD)
     share = "exactly the top ones" if choice.is_exact else f"{choice.overlap} of them among the top {choice.count}"
     summary = f"{uses}: {share} by {choice.reselection.ranking.name} on all rows, the scored ones included."
@@ -140,9 +150,9 @@ def _inside_the_model(case: Case, lab: Lab) -> Finding | None:
         summary = f"{name} is inside the model, and fitting it on all rows would not explain the claim."
         return Finding(status="note", summary=summary, basis="measured")
     if case.split is None:
-        summary = f"{name} is inside the model, and the claim is within reach when it is refitted in every fold "
-        return Finding(status="pass", summary=f"{summary}({number(lab.score(honest_variant(lab)))}).", basis="measured")
+        summary = f"{name} is inside the model, and the claim is within reach when it is refitted in every fold."
+        return Finding(status="pass", summary=summary, basis="measured")
     if replay(lab).source == "refit" or all(step.origin == "training" for step in origins.transformers if step.selects):
         return Finding(status="pass", summary=f"{name} was fitted on the training rows alone.", basis="measured")
     summary = f"{name} does not show which rows it was fitted on, so a leak is not ruled out."
-    return Finding(status="note", summary=summary, basis="measured", remedy=ASK_FOR_SCRIPT)
+    return not_ruled_out(summary, "measured")

@@ -1,31 +1,41 @@
+from dataclasses import replace as changed
+
 from msgspec.structs import replace
 
-from auditor.checks.leakage.flaw import Flaw
-from auditor.evidence.flaws import honest_variant, price, without_proxies
+from auditor.checks.leakage.flaw import Flaw, not_ruled_out
+from auditor.evidence.detection import Found, NotAssessed
+from auditor.evidence.flaws import honest_variant, price
 from auditor.evidence.lab import Lab
-from auditor.evidence.proxies import Proxy, is_sorted_by_outcome, proxies
+from auditor.evidence.proxies import STRONG, Proxy, is_sorted_by_outcome, leading_column, proxies, ranked_columns
+from auditor.evidence.terms import predictors
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
-from auditor.wording import listed, number
+from auditor.wording import counted, listed, number
 
 _WAYS = {
     "value": "Column {} all but gives the outcome away",
     "missingness": "Whether column {} is empty all but gives the outcome away",
     "one value": "Column {} departs from its usual value only in one class",
     "identifier": "Column {} is a row number or an id, yet it predicts the outcome",
+    "far ahead": "Column {} does far better than all the other columns together",
+    "follow-up": (
+        "Column {} looks like a follow-up time, which ends with the outcome, and outdoes all the others together"
+    ),
 }
-_STRONG = 0.9
+_MOST_NAMED = 3
 
 
 def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """Does one column give the outcome away?
 
     What it checks:
-        It scores each of the model's columns alone. A column warns if it reaches an AUC of 0.98 (0.94 with ten
-        values or fewer) and far outdoes all the others; if its being empty, or unusual, marks one class; or if it
-        is an id that predicts the outcome. The honest estimate then leaves it out. A merely strong predictor,
-        and a file sorted by outcome, are only noted.
+        It scores each of the model's columns alone. Every column warns that reaches an AUC of 0.98 (0.94 with ten
+        values or fewer); whose being empty, or unusual, marks one class; or that is an id and predicts the outcome.
+        A column that alone outdoes the model without it warns if it looks like a follow-up time, or if it reaches
+        0.95 and errs a quarter as often. The honest estimate then leaves these columns out. A merely strong
+        predictor, and a file sorted by outcome, are only noted. Earlier values of the outcome are not proxies.
+
     Why it matters:
         A column that is filled in after the outcome, or computed from it, makes any model look excellent, and
         will not be there when a prediction is needed.
@@ -38,31 +48,54 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Kaufman, Rosset and Perlich (2012), Leakage in data mining: formulation, detection, and avoidance.
     """
-    result = proxies(lab)
-    if result.found:
-        names = listed(proxy.column for proxy in result.found)
-        remedy = f"Confirm that {names} is known before the outcome. If it is not, drop it and score the model again."
-        flaw = Flaw("target-proxy", flawed=f"with {names}", repaired="without", remedy=remedy)
-        summary = " ".join(
-            f"{_WAYS[each.way].replace('{}', each.column)} ({_alone(case, each)})." for each in result.found[:3]
+    detection, ranked = proxies(lab), ranked_columns(lab)
+    if isinstance(detection, Found):
+        return _found(case, lab, detection.evidence)
+    if isinstance(detection, NotAssessed):
+        return not_ruled_out(detection.reason, "measured")
+    if (leader := leading_column(lab)) is not None:
+        return Finding(
+            status="note",
+            summary=f"The score rests mostly on one column, {leader.column} ({_alone(case, leader)}).",
+            figures={"strength": leader.strength},
+            basis="measured",
+            remedy=f"Confirm that {leader.column} is known before the outcome.",
         )
-        others = (
-            [f"The best other column, {result.strongest.column}, has {_alone(case, result.strongest)}."]
-            if result.strongest
-            else []
-        )
-        cost = price(lab, "target-proxy", without_proxies(lab, honest_variant(lab))) if case.model.can_refit else None
-        finding = flaw.finding(lab, "warn", summary, cost, others)
-        return replace(finding, figures=finding.figures | {"strength": result.found[0].strength})
     summary, is_notable = "No column gives the outcome away.", is_sorted_by_outcome(case)
-    if result.strongest is not None:
-        summary += f" The strongest is {result.strongest.column} ({_alone(case, result.strongest)})."
-        is_notable |= result.strongest.strength >= _STRONG
+    if ranked:
+        summary += f" The strongest is {ranked[0].column} ({_alone(case, ranked[0])})."
+        is_notable |= ranked[0].strength >= STRONG
+    if lags := len(predictors(lab).columns) - len(ranked):
+        summary += f" {counted(lags, 'column')} that only carry earlier outcomes forward are not counted."
     if is_sorted_by_outcome(case):
         summary += " The file is sorted by outcome, so any split of it must be shuffled or stratified."
     return Finding(status="note" if is_notable else "pass", summary=summary, basis="measured")
 
 
+def _found(case: Case, lab: Lab, found: list[Proxy]) -> Finding:
+    columns = tuple(proxy.column for proxy in found)
+    names = listed(columns)
+    remedy = (
+        f"Confirm that {names} would be known when a prediction is needed. "
+        "If so, waive this check. If not, train the model again without."
+    )
+    sentences = [
+        f"{_WAYS[each.way].replace('{}', each.column)} ({_alone(case, each)})." for each in found[:_MOST_NAMED]
+    ]
+    if len(found) > _MOST_NAMED:
+        sentences.append(f"So {'does' if len(found) == _MOST_NAMED + 1 else 'do'} {listed(columns[_MOST_NAMED:])}.")
+    others = [each for each in ranked_columns(lab) if each.column not in columns]
+    evidence = [f"The best other column is {each.column} ({_alone(case, each)})." for each in others[:1]]
+    cost = None
+    if case.model.can_refit and others:
+        variant = honest_variant(lab)
+        cost = price(lab, "target-proxy", changed(variant, scrambled=tuple(dict.fromkeys(variant.scrambled + columns))))
+    flaw = Flaw("target-proxy", flawed=f"with {names}", repaired="without", remedy=remedy)
+    finding = flaw.finding(lab, "warn", " ".join(sentences), cost, evidence)
+    return replace(finding, figures=finding.figures | {"strength": found[0].strength})
+
+
 def _alone(case: Case, proxy: Proxy) -> str:
     measure = "rank correlation" if case.outcome.task == "regression" else "AUC"
-    return f"{measure} {number(proxy.strength)} alone"
+    rest = "" if proxy.rest is None else f", against {number(proxy.rest, 2)} for the model without it"
+    return f"{measure} {number(proxy.strength, 3 if proxy.rest is None else 2)} alone{rest}"

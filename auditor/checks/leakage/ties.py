@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from auditor.checks.leakage.flaw import Flaw
+from auditor.evidence.as_saved import as_saved
 from auditor.evidence.crossings import crossing_rows
-from auditor.evidence.flaws import as_saved, explains_claim, price, with_flaw
+from auditor.evidence.flaws import explains_claim, price, with_flaw
 from auditor.evidence.lab import Lab
 from auditor.evidence.plausibility import plausibility, protocol_draws, resolution
-from auditor.inputs.structure import Tie
+from auditor.evidence.suspects import MAX_TRIED
+from auditor.inputs.structure import Suspect, Tie
 from auditor.record import Finding
-from auditor.wording import listed, number
+from auditor.stats.metrics import SKILL
+from auditor.wording import capital, number
 
 _TIMES_LIKELIER = 10
 
@@ -24,16 +29,47 @@ class TieWords:
     shuffling: str  # what is wrong with the folds
 
 
-def undeclared(words: TieWords, lookalikes: list[str]) -> Finding:
-    if not lookalikes:
+def undeclared(lab: Lab, words: TieWords) -> Finding:
+    """Report on the columns that look like a group or a time, each of which was tried as one."""
+    suspects = [each for each in lab.case.suspects if each.tie == words.tie]
+    if not suspects:
         summary = f"No column was named with {words.option}, and none looks like {words.noun}."
         return Finding(status="skipped", summary=summary)
+    if collapsed := [each for each in suspects if each.has_collapsed]:
+        return _collapse(lab, words, min(collapsed, key=lambda each: each.kept_apart))
     return Finding(
         status="note",
-        summary=f"{listed(lookalikes, most=3)} may be {words.noun}, but the audit took the rows as independent.",
+        summary=" ".join(_what_it_showed(each, words) for each in suspects[: MAX_TRIED + 1]),
         basis="measured",
-        remedy=f"If {lookalikes[0]} is {words.noun}, audit again and name it with {words.option}.",
+        not_ruled_out=any(each.why_not_tried for each in suspects),
+        remedy=f"If {suspects[0].column} is {words.noun}, audit again and name it with {words.option}.",
     )
+
+
+def _what_it_showed(suspect: Suspect, words: TieWords) -> str:
+    opening = f"{capital(suspect.column) if ' ' in suspect.column else suspect.column} may be {words.noun}"
+    if suspect.why_not_tried:
+        return f"{opening}, but was not tried as one: {suspect.why_not_tried}."
+    if suspect.is_respected:
+        return f"{opening}, and the test rows keep to it."
+    return f"{opening}. Tried as one, it does not clearly lower the score."
+
+
+def _collapse(lab: Lab, words: TieWords, suspect: Suspect) -> Finding:
+    case, skill = lab.case, SKILL[lab.case.outcome.task].label
+    opening = f"The score falls when {suspect.column} is taken as {words.noun}"
+    remedy = (
+        f"If {suspect.column} is {words.noun}: {words.flaw.remedy[0].lower()}{words.flaw.remedy[1:]} If not, "
+        "waive this check."
+    )
+    cost = price(lab, words.tie) if words.tie in case.structure.suspected else None
+    if cost is None:
+        summary = f"{opening}: the {skill} goes from {number(suspect.mixed, 2)} to {number(suspect.kept_apart, 2)}."
+        return Finding(status="warn", summary=summary, basis="measured", remedy=remedy, snippet=words.flaw.snippet)
+    if case.split is None and plausibility(lab, replace(as_saved(lab), ignores=frozenset())).draws is None:
+        summary = f"{opening}, but the claim is no better than that lower score."
+        return words.flaw.finding(lab, "note", summary, None)
+    return structs.replace(words.flaw.finding(lab, "warn", f"{opening}.", cost), remedy=remedy)
 
 
 def declared(lab: Lab, words: TieWords, column: str) -> Finding:
@@ -54,10 +90,8 @@ def declared(lab: Lab, words: TieWords, column: str) -> Finding:
                     lab, status, f"The claim comes out only with folds that {shuffling}.", price(lab, tie)
                 )
         return _unshown(lab, words, shuffling)
-    if not case.model.can_refit:
-        return flaw.finding(lab, "warn", summary, None)
     cost = price(lab, tie)
-    return flaw.finding(lab, "fail" if cost.is_clear else "warn", summary, cost)
+    return flaw.finding(lab, "fail" if cost is not None and cost.is_clear else "warn", summary, cost)
 
 
 def _unshown(lab: Lab, words: TieWords, shuffling: str) -> Finding:
@@ -66,11 +100,11 @@ def _unshown(lab: Lab, words: TieWords, shuffling: str) -> Finding:
         return Finding(status="note", summary=f"Folds that {shuffling} would not explain the claim.", basis="measured")
     if honest.draws is not None:
         cost = price(lab, words.tie)
-        if cost.is_material and abs(claim.value - cost.flawed) < abs(claim.value - cost.repaired):
+        if cost is not None and cost.is_material and abs(claim.value - cost.flawed) < abs(claim.value - cost.repaired):
             summary = f"The claim could be luck, but is nearer to what folds that {shuffling} give."
             flawed_draws = protocol_draws(lab, with_flaw(lab, as_saved(lab), words.tie))
             window = claim.value - resolution(lab.case), claim.value + resolution(lab.case)
             is_likely = flawed_draws.chance_between(*window) > _TIMES_LIKELIER * honest.draws.chance_between(*window)
             return words.flaw.finding(lab, "warn" if is_likely else "note", summary, cost)
-    summary = f"The claim is within reach {words.flaw.repaired} ({number(honest.expected)})."
+    summary = f"The claim is within reach {words.flaw.repaired}."
     return Finding(status="pass", summary=summary, basis="measured")

@@ -1,7 +1,6 @@
 from auditor.checks.leakage import ties
 from auditor.checks.leakage.flaw import Flaw
 from auditor.evidence.lab import Lab
-from auditor.evidence.lookalikes import time_lookalikes
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
@@ -28,7 +27,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     What it checks:
         With --time, every refit trains on earlier rows and scores later ones. It counts the test rows that come
         before training rows, or, for unknown rows, sees whether the claim needs time to be shuffled. Without
-        --time, it notes any column that looks like one.
+        --time, a column that looks like a date is tried as one. If the score then collapses it warns, and the
+        honest estimate tests only later rows.
     Why it matters:
         A model in use knows only the past. Shuffled folds let it learn from the days on either side of the one
         that it predicts, and hide any drift.
@@ -41,4 +41,6 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Bergmeir and Benítez (2012), On the use of cross-validation for time series predictor evaluation.
     """
     column = case.structure.time_column
-    return ties.undeclared(_WORDS, time_lookalikes(case)) if column is None else ties.declared(lab, _WORDS, column)
+    if column is None or "time-order" in case.structure.suspected:
+        return ties.undeclared(lab, _WORDS)
+    return ties.declared(lab, _WORDS, column)

@@ -1,7 +1,9 @@
 from msgspec.structs import replace
 
-from auditor.checks.leakage.flaw import ASK_FOR_SCRIPT, Flaw
-from auditor.evidence.flaws import as_saved, explains_claim, price
+from auditor.checks.leakage.flaw import Flaw, not_ruled_out
+from auditor.evidence.as_saved import as_saved
+from auditor.evidence.detection import evidence_of
+from auditor.evidence.flaws import explains_claim, price
 from auditor.evidence.lab import Lab
 from auditor.evidence.peeking import choice_on_test_rows
 from auditor.evidence.plausibility import plausibility, reproduces, resolution
@@ -50,19 +52,17 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         selection bias in performance evaluation.
     """
     tuners = tuners_of(case.model.estimator)
-    return _FLAW.with_script(
-        lab, lambda: _from_model(case, lab, tuners), lambda: price(lab, "tuning") if tuners else None
-    )
+    return _FLAW.with_script(lab, lambda: _from_model(case, lab, tuners))
 
 
 def _from_model(case: Case, lab: Lab, tuners: list[Tuner]) -> Finding:
-    if peek := choice_on_test_rows(lab):
+    if peek := evidence_of(choice_on_test_rows(lab)):
         return _FLAW.finding(
             lab, "fail" if peek.is_shown else "warn", peek.summary, price(lab, "tuning") if tuners else None
         )
     if not tuners:
         summary = "The model holds no search. Tuning done outside it would leave no mark, so it is not ruled out."
-        return Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
+        return not_ruled_out(summary)
     matching = [each for each in tuners if any(map(case.claim.matches, each.best_scores_for(case.metric)))]
     tuner = (matching or tuners)[0]
     if case.split is not None:
@@ -82,7 +82,7 @@ def _with_test_rows(case: Case, lab: Lab, tuner: Tuner, *, is_match: bool) -> Fi
     summary = (
         f"The claim is not {tuner.name}'s best inner score, but its source is unknown, so tuning is not ruled out."
     )
-    return Finding(status="note", summary=summary, basis="read from the model", remedy=ASK_FOR_SCRIPT)
+    return not_ruled_out(summary)
 
 
 def _when_matched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
@@ -93,7 +93,7 @@ def _when_matched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
     cost = price(lab, "tuning")
     if resolution(case) <= _FOUR_DECIMALS * case.claim.scale or plausibility(lab, variant).judgement != "plausible":
         return _matched(lab, tuner, "fail")
-    if case.claim.is_sharp or cost.is_material:
+    if case.claim.is_sharp or (cost is not None and cost.is_material):
         return _matched(lab, tuner, "warn", " A nested score could agree by chance.")
     summary = f"The claim agrees with {tuner.name}'s best inner score to two decimals, as a nested score often does."
     return _FLAW.finding(lab, "note", summary, cost)
@@ -101,11 +101,8 @@ def _when_matched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
 
 def _when_unmatched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
     variant = as_saved(lab)
-    if (nested := plausibility(lab, variant)).judgement == "plausible":
-        summary = (
-            f"The claim is not {tuner.name}'s best inner score, and is within reach of the "
-            f"{number(nested.expected)} that nesting it gives."
-        )
+    if plausibility(lab, variant).judgement == "plausible":
+        summary = f"The claim is not {tuner.name}'s best inner score, and is within reach when the search is nested."
         return Finding(status="pass", summary=summary, basis="measured")
     if explains_claim(lab, "tuning", variant):
         summary = "The claim is too good for a nested search, and about what an un-nested one gives."

@@ -1,8 +1,12 @@
+from typing import Any
+
+import pandas as pd
+
 from auditor.checks.rivals.contest import as_point, lead, leads_chart
 from auditor.evidence.capacity import excess_capacity, is_linear
-from auditor.evidence.challengers import CHALLENGERS, ROWS_FOR_A_SMALL_TREE, readable_tree
-from auditor.evidence.comparison import compare
-from auditor.evidence.design_matrix import as_numbers, model_columns, run_challenger
+from auditor.evidence.challengers import CHALLENGERS, ROWS_FOR_A_SMALL_TREE, readable_tree, weightings
+from auditor.evidence.comparison import Comparison, compare
+from auditor.evidence.design_matrix import as_numbers, model_columns, partly_coded, run_challenger
 from auditor.evidence.estimate import basis
 from auditor.evidence.lab import Lab
 from auditor.evidence.terms import predictors
@@ -34,19 +38,15 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Christodoulou and others (2019); van der Ploeg, Austin and Steyerberg (2014).
     """
     names = model_columns(lab)
+    basis(lab)  # without an honest score there is nothing to challenge
     if not names or case.model.reads_text:
         return Finding(
             status="skipped", summary="The model has no columns of numbers or categories to give a challenger."
         )
-    numbers, asked, own = as_numbers(case, names), case.options.challengers, basis(lab).run
+    numbers, asked = as_numbers(case, names), case.options.challengers
     most_rows = {"tree2": ROWS_FOR_A_SMALL_TREE}
     results = {
-        key: compare(
-            lab,
-            own,
-            run_challenger(lab, build(case, numbers), numbers, chooses_again=True, most_rows=most_rows.get(key)),
-            case.metric,
-        )
+        key: _contest(lab, build(case, numbers), numbers, most_rows.get(key))
         for key, (_, build) in CHALLENGERS.items()
         if key in ("linear", "tree2") or key in asked or "all" in asked
     }
@@ -58,10 +58,14 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     level = [titles[key].lower() for key in tied if key.startswith("tree") or not is_plain]
     sentences = [f"Clearly better than the model: {listed(better)}."] if better else []
     sentences += [f"Something simpler is as good, as far as these rows can tell: {listed(level)}."] if level else []
-    events = round(case.outcome.rarer_count() * case.training_rows / case.rows)
+    events = case.training_events
     if (kind := excess_capacity(case.model.estimator)) and events < _EVENTS_FOR_FLEXIBILITY * predictors(lab).count:
         held = counted(events, "row" if case.outcome.task == "regression" else "event")
         sentences.append(f"The model is built on {kind}, which is more capacity than its {held} can support.")
+    if lacking := partly_coded(case, names):
+        sentences.append(
+            f"The challengers could not use all of {listed(lacking, most=3)}, so a lead over them shows little."
+        )
     nearest = min(results.values(), key=lambda each: each.difference)
     all_clear = (
         "No challenger is clearly better, and no simpler one is as good."
@@ -79,3 +83,12 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
             f"The model's lead in {case.metric.label}",
         ),
     )
+
+
+def _contest(lab: Lab, challenger: Any, numbers: pd.DataFrame, most_rows: int | None) -> Comparison:
+    """Return the comparison with the challenger at its best, with class weights or without."""
+    runs = [
+        run_challenger(lab, each, numbers, chooses_again=True, most_rows=most_rows)
+        for each in weightings(lab.case, challenger)
+    ]
+    return min((compare(lab, basis(lab).run, run, lab.case.metric) for run in runs), key=lambda each: each.difference)

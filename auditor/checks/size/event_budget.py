@@ -2,15 +2,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.errors import CannotRefitError, RefitError
-from auditor.evidence.estimate import measure
+from auditor.errors import CannotRefitError, NoEstimateError, RefitError
+from auditor.evidence.estimate import margin_for, measure
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.outside_selection import unused_columns, used_the_outcome
 from auditor.evidence.terms import Predictors, column_terms, predictors
 from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
 from auditor.policy import Policy
-from auditor.record import Finding, Table
+from auditor.record import Finding, Status, Table
 from auditor.stats import riley
 from auditor.stats.budget import LEAST_AUC, budgets, riley_rows
 from auditor.stats.metrics import R2, ROC_AUC, Metric
@@ -31,7 +31,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         strict budget one for every 20. Predictors are counted as the model sees them: a category of eight
         levels is 7, and polynomial and spline terms all count. Where columns were chosen by looking at the
         outcome, every candidate counts. Riley's minimum sample size is shown beside the rule. With
-        several classes the rarest decides, and for a quantity Riley's criteria set the budget.
+        several classes the rarest decides, and for a quantity Riley's criteria set the budget. With groups, subjects
+        are counted and not rows. An overspent budget warns while the score is also imprecise, and is otherwise a note.
     Why it matters:
         A model learns from its rarer class. With too few such rows for each predictor it fits accidents of
         this sample, and another sample would give a different model.
@@ -60,16 +61,28 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     budget = means.figures["budget"]
     spent = counted(count, "candidate predictor" if is_selected else "predictor")
     cut = f"Cut the predictors to {int(budget)} by subject knowledge, or collect" if budget >= 1 else "Collect"
+    summary = (
+        f"The model has {spent}, and its {counted(means.figures['events'], means.unit)} pay for {round(budget, 1):,g}."
+    )
+    status: Status = "pass" if count <= budget else "warn"
+    if status == "warn" and _is_precise(lab):
+        status, summary = "note", f"{summary} The score is precise all the same, so this does not block."
     return Finding(
-        status="pass" if count <= budget else "warn",
-        summary=f"The model has {spent}, and its "
-        f"{counted(means.figures['events'], means.unit)} pay for {round(budget, 1):,g}.",
+        status=status,
+        summary=summary,
         figures={"predictors": count, **means.figures},
         basis="read from the model",
         working=working,
         remedy="" if count <= budget else f"{cut} {means.shortfall:,} more {means.unit}s.",
         table=_spending(seen),
     )
+
+
+def _is_precise(lab: Lab) -> bool:
+    try:
+        return measure(lab, lab.case.metric).is_within(margin_for(lab))
+    except (RefitError, NoEstimateError):
+        return False
 
 
 @dataclass(frozen=True)
@@ -81,42 +94,46 @@ class _Means:
 
 
 def _by_events(case: Case, lab: Lab, policy: Policy, count: int) -> _Means:
-    rows = case.training_rows
-    events = (
-        round(case.outcome.rarer_count() * rows / case.rows)
-        if case.split is None
-        else case.outcome.rarer_count(case.split.train)
-    )
+    rows, unit = _training_units(case)
+    events = case.training_events
     budget, strict, arithmetic = budgets(events, policy.events_per_predictor, policy.strict_events_per_predictor)
     figures = {"events": events, "budget": budget, "strict_budget": strict}
-    working = [f"The {rows:,} training rows hold {counted(events, 'event')}. {arithmetic}"]
+    working = [f"The {counted(rows, unit)} hold {counted(events, 'event')}. {arithmetic}"]
     auc = _audited(lab, ROC_AUC) if case.outcome.task == "binary" else None
-    if auc is not None and auc >= LEAST_AUC and count and events:
+    if auc is not None and auc >= LEAST_AUC and count and 0 < events < rows:
         figures["riley_rows"] = needed = max(riley_rows(auc, count, events / rows))
         working.append(
             f"Riley's criteria, which also weigh the strength of the signal (here an AUC of {number(auc, 2)}), "
-            f"ask for {needed:,} training rows."
+            f"ask for {counted(needed, unit)}."
         )
     return _Means("event", figures, working, round(count * policy.events_per_predictor) - events)
 
 
 def _by_rows(case: Case, lab: Lab, count: int) -> _Means:
-    rows, r2 = case.training_rows, float(np.clip(measure(lab, R2).value, *_RILEY_R2S))
+    (rows, unit), r2 = _training_units(case), float(np.clip(measure(lab, R2).value, *_RILEY_R2S))
     needed = max(riley.continuous_development_rows(r2, max(1, count)))
     budget, strict = riley.continuous_budget(r2, rows), riley.continuous_budget(r2, rows, shrinkage=_STRICT_SHRINKAGE)
     working = (
         "For a quantity, Riley's criteria take the place of the rule of ten. At an R² "
         f"of {number(r2, 2)}, they ask for "
-        f"{needed:,} training rows for {counted(count, 'predictor')}, and never for fewer than 235."
+        f"{counted(needed, unit)} for {counted(count, 'predictor')}, and never for fewer than 235."
     )
     figures: dict[str, float] = {"events": rows, "budget": budget, "strict_budget": strict, "riley_rows": needed}
-    return _Means("training row", figures, [working], needed - rows)
+    return _Means(unit, figures, [working], needed - rows)
+
+
+def _training_units(case: Case) -> tuple[int, str]:
+    """Return how many independent cases the model learns from, and what they are called."""
+    if case.structure.groups is None:
+        return case.training_rows, "training row"
+    share = case.training_rows / case.rows if case.split is None else 1
+    return round(case.units(case.train) * share), "training subject"
 
 
 def _audited(lab: Lab, metric: Metric) -> float | None:
     try:
         return measure(lab, metric).value
-    except RefitError:  # the rule of ten needs no refit, so it still stands
+    except (RefitError, NoEstimateError):  # the rule of ten needs no refit, so it still stands
         return None
 
 

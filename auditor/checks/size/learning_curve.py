@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.evidence import curve_reading, learning
+from auditor.evidence.as_saved import is_refit_faithful
+from auditor.evidence.estimate import basis
 from auditor.evidence.flaws import honest_variant
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
@@ -28,6 +30,11 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Viering and Loog (2023), The shape of learning curves: a review.
     """
+    basis(lab)  # a curve of scores that keep a leak would mislead
+    if not is_refit_faithful(lab):
+        return Finding(
+            status="skipped", summary="A refit does not give the saved model, so its curve is not this model's."
+        )
     variant, order = honest_variant(lab), learning.sample_order(case)
     order = order[~np.isin(order, list(variant.dropped_rows))]
     least = max(_LEAST_ROWS, learning.smallest_size(case, order))

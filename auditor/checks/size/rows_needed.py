@@ -1,13 +1,13 @@
 import numpy as np
 
-from auditor.evidence.estimate import Measurement, basis, is_textbook_case, measure
+from auditor.evidence.estimate import Measurement, basis, is_textbook_case, margin_for, measure
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Curve, Finding, Point, Series
 from auditor.stats.metrics import ACCURACY
 from auditor.stats.sample_size import half_width_at, rows_for_margin, wald_rows, wald_working
-from auditor.wording import number, rounded
+from auditor.wording import counted, number, rounded
 
 # Nearer to 0 or 1 than this, the textbook formula asks for far too few rows.
 _TEXTBOOK_LIMIT = 0.1
@@ -33,8 +33,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     measured, on_test_rows = measure(lab, case.metric), basis(lab).on_test_rows
     rows, value, half_width = measured.rows, measured.value, measured.interval.half_width
-    margin = policy.scaled(policy.margin, value, relative=case.metric.is_relative)
-    is_enough = half_width <= margin
+    margin = margin_for(lab)
+    is_enough = measured.is_within(margin)
     required = rows_for_margin(measured.spread, rows, margin, z=measured.z)
     working = [
         f"On these {rows:,} rows the interval is {number(measured.interval.low)} to {number(measured.interval.high)}."
@@ -45,7 +45,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
             required = textbook
             working = [wald_working(value, margin, z=measured.z)]
     noun = "test rows" if on_test_rows else "rows"
-    pinned = f"{rows:,} {noun} measure the {case.metric.label} to within ±{number(half_width)}"
+    subjects = "" if case.structure.groups is None else f" of {counted(case.units(basis(lab).run.rows), 'subject')}"
+    pinned = f"{rows:,} {noun}{subjects} measure the {case.metric.label} to within ±{number(half_width)}"
     figures = {"rows": rows, "half_width": half_width, "margin": margin}
     if required is None:
         summary = f"{pinned}, and no number of rows like these would reach ±{rounded(margin)}."
@@ -53,6 +54,9 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     figures["required_rows"] = required
     if is_enough:
         summary = f"{pinned}. A margin of ±{rounded(margin)} takes {required:,}."
+        # An interval cannot be scaled down to a handful of rows, which might hold no error, or no event.
+        if required < (least := min(rows, round(policy.least_test_rows))):
+            figures["required_rows"], summary = least, f"{pinned}, well inside the margin of ±{rounded(margin)}."
         return Finding(status="pass", summary=summary, figures=figures, basis="measured", working=working)
     return Finding(
         status="warn",
@@ -60,7 +64,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         figures=figures,
         basis="measured",
         working=working,
-        remedy=f"Score the model on {required:,} {noun}, {required - rows:,} more than now, "
+        remedy=f"Score the model on {required:,} {noun}, "
+        f"{required - rows:,} more than now{subjects and ' and from new subjects'}, "
         f"to state it within ±{rounded(margin)}.",
         chart=_chart(measured, required, margin, noun),
     )

@@ -51,7 +51,9 @@ def describe(breach: Breach) -> Leak:
     check, summary, (remedy, snippet) = _wording(breach)
     locations = tuple(dict.fromkeys([breach.lesson.location, breach.scored_at]))
     what = breach.lesson.what
-    return Leak(check, summary, locations, remedy, snippet, breach.uses_outcome, what, _WAYS.get(what, "fit"))
+    return Leak(
+        check, summary, locations, remedy, snippet, breach.uses_outcome, what, _WAYS.get(what, "fit"), breach.models
+    )
 
 
 def _wording(breach: Breach) -> tuple[LeakKind, str, tuple[str, str]]:

@@ -24,6 +24,7 @@ class Leak:
     uses_outcome: bool
     step: str = ""  # the class or function that learned, where the script names one
     way: Way = "fit"
+    models: frozenset[str] = frozenset()  # the classes whose scores it reaches; empty if that is not known
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class ScriptFacts:
     scored_classes: frozenset[str]  # of the estimators whose predictions are scored
     outcomes: frozenset[str]  # the named columns that they are fitted to
     files: frozenset[str]  # the tables that it reads or writes
+    written: frozenset[str]  # of those, the ones that it writes
     loaders: frozenset[str]  # the functions of sklearn.datasets that it calls
     changes_settings: bool  # it calls `set_params`, or runs a search
 

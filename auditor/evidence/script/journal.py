@@ -71,6 +71,7 @@ class Journal:
     averaged: dict[frozenset[int], bool] = field(default_factory=dict)  # True where the rows differ between them
     constructions: dict[Construction, None] = field(default_factory=dict)
     files: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
     loaders: set[str] = field(default_factory=set)
     changes_settings: bool = False
     has_unknown_names: bool = False  # it imports * from a module that is not a familiar one

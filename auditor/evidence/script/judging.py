@@ -15,6 +15,7 @@ class Breach(NamedTuple):
     lesson: Lesson
     scored_at: Location
     uses_outcome: bool
+    models: frozenset[str] = frozenset()
 
 
 class _Tests:
@@ -54,7 +55,9 @@ def find_breaches(journal: Journal) -> Iterator[Breach]:
             continue
         for lesson in _lessons(evaluation.trial):
             if _has_seen(lesson, evaluation) and not tests.vindicate(lesson):
-                yield Breach(lesson, evaluation.location, _uses_outcome(lesson, evaluation.trial))
+                yield Breach(
+                    lesson, evaluation.location, _uses_outcome(lesson, evaluation.trial), evaluation.trial.fit.classes
+                )
         if evaluation.is_held_out:
             yield from _rows_chosen_by_outcome(evaluation)
 

@@ -65,6 +65,8 @@ def _note_files_and_unread_code(dotted: str, call: Call) -> None:
     path = call.argument(0, "filepath_or_buffer", "path_or_buf", "path", "io")
     if path and (call.name.startswith("read_") or call.name in words.WRITERS | {"loadtxt", "genfromtxt"}):
         call.journal.files |= texts_in(path)
+        if call.name in words.WRITERS:
+            call.journal.written |= texts_in(path)
     if call.name.startswith("load_") and dotted.startswith("sklearn."):
         call.journal.loaders.add(call.name)
     if dotted.removeprefix("runpy.") in words.RUNS_TEXT and not _runs_an_inert_magic(call):

@@ -60,6 +60,7 @@ def read_facts(script: Script) -> ScriptFacts:
         scored_classes=frozenset().union(*(fit.classes for fit in fits)),
         outcomes=frozenset(name for fit in fits for name in fit.outcome if not name.startswith((UNNAMED, WHOLE_TABLE))),
         files=frozenset(journal.files),
+        written=frozenset(journal.written),
         loaders=frozenset(journal.loaders),
         changes_settings=journal.changes_settings,
     )
@@ -110,7 +111,8 @@ def _leaks(journal: Journal) -> tuple[Leak, ...]:
         if each.uses_outcome or each.lesson.kind != "selection" or each.scored_at not in selected
     }
     for leak in sorted(described, key=lambda each: (not each.uses_outcome, _position(each))):
-        found.setdefault((leak.check, leak.locations[0]), leak)
+        first = found.setdefault(key := (leak.check, leak.locations[0]), leak)
+        found[key] = replace(first, models=first.models | leak.models if first.models and leak.models else frozenset())
     return tuple(sorted(found.values(), key=_position))
 
 

@@ -1,0 +1,98 @@
+"""Gaps that were filled with a different value for each class, so that the value tells the class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from auditor.evidence.detection import Clear, Detection, Found
+from auditor.evidence.lab import Lab, shared_by_claims
+from auditor.evidence.terms import predictors
+from auditor.stats.types import Array
+
+# With fewer distinct values, any one of them is common by nature.
+_MIN_LEVELS = 15
+# A filled value stands out: it is in this many rows, and this many times as common as the class's next.
+_MIN_ROWS, _MIN_SHARE, _TIMES_NEXT = 8, 0.01, 4
+_MIN_NEIGHBOURS = 60
+# Every column of every honest table is tested, and the value was picked for standing out.
+_MAX_P_VALUE = 1e-6
+# A class's mean may have been rounded before it was filled in. This is in the column's standard deviations.
+_ROUNDING = 0.01
+
+
+@dataclass(frozen=True)
+class Spike:
+    value: float
+    rows: int
+    is_class_average: bool  # it is the mean or the median of the class's other rows
+
+
+@dataclass(frozen=True)
+class FilledColumn:
+    name: str
+    spikes: tuple[Spike, ...]
+    is_in_every_class: bool
+
+    @property
+    def is_shown(self) -> bool:
+        """Say whether each class got its own average, which nothing but filling by class explains."""
+        return len(self.spikes) > 1 and all(spike.is_class_average for spike in self.spikes)
+
+
+@shared_by_claims
+def filled_by_class(lab: Lab) -> Detection[list[FilledColumn]]:
+    case = lab.case
+    if case.outcome.task == "regression":
+        return Clear()
+    names = case.numeric(name for name in case.columns.taken if name in predictors(lab).columns)
+    labels, groups, found = case.outcome.truth.astype(int), case.structure.groups, []
+    values = case.numbers(names)
+    has_repeats = (np.diff(np.sort(values, axis=0), axis=0) == 0).sum(axis=0) >= _MIN_ROWS - 1
+    for position in np.flatnonzero(has_repeats):
+        column = values[:, position]
+        rows = np.flatnonzero(np.isfinite(column))
+        if groups is not None:  # a subject's value counts once, however often it is recorded
+            rows = rows[np.unique(np.column_stack([column[rows], groups[rows]]), axis=0, return_index=True)[1]]
+        if spikes := class_spikes(column[rows], labels[rows]):
+            found.append(FilledColumn(names[position], spikes, len(spikes) == len(np.unique(labels))))
+    return Found(found) if found else Clear()
+
+
+def class_spikes(values: Array, labels: Array) -> tuple[Spike, ...]:
+    """Return the values that pile up in one class each, amid values that the classes share."""
+    if len(np.unique(values)) < _MIN_LEVELS:
+        return ()
+    peaks = {label: peak for label in np.unique(labels) if (peak := _peak(values, labels == label)) is not None}
+    is_usual = ~np.isin(values, list(peaks.values()))
+    p_values = {label: _p_value(values, labels == label, peak, is_usual) for label, peak in peaks.items()}
+    if min(p_values.values(), default=1) > _MAX_P_VALUE or len(set(peaks.values())) < len(peaks):
+        return ()
+    spikes = []
+    for label, peak in peaks.items():
+        own = values[(labels == label) & (values != peak)]
+        averages = np.array([own.mean(), np.median(own), np.median(values[labels == label])])
+        is_average = bool((np.abs(averages - peak) <= _ROUNDING * values.std()).any())
+        spikes.append(Spike(peak, int((values == peak).sum()), is_average))
+    return tuple(spikes)
+
+
+def _peak(values: Array, is_member: Array) -> float | None:
+    """Return the class's one outstanding value. A pile at either end is a floor or a cap, and not a filled gap."""
+    is_inside = (values > values.min()) & (values < values.max()) & (values != 0)
+    distinct, counts = np.unique(values[is_member & is_inside], return_counts=True)
+    if len(counts) < _MIN_LEVELS / 3:
+        return None
+    runner_up, most = np.sort(counts)[-2:]
+    is_outstanding = most >= max(_MIN_ROWS, _MIN_SHARE * is_member.sum(), _TIMES_NEXT * runner_up)
+    return float(distinct[counts.argmax()]) if is_outstanding else None
+
+
+def _p_value(values: Array, is_member: Array, peak: float, is_usual: Array) -> float:
+    """Fisher's exact test of the class's share at the value against its share at the nearest other values."""
+    is_at = values == peak
+    nearest = np.argsort(np.abs(values[is_usual] - peak), kind="stable")[: max(_MIN_NEIGHBOURS, int(is_at.sum()))]
+    around, at = is_member[is_usual][nearest], is_member[is_at]
+    if _TIMES_NEXT * (~at).sum() > len(at):  # the other classes have the value too
+        return 1.0
+    return float(hypergeom.sf(at.sum() - 1, len(at) + len(around), at.sum() + around.sum(), len(at)))
