@@ -19,6 +19,7 @@ from auditor.inputs.anatomy import chain, is_sampler, parts
 
 # A random split moves the share of the rarer class by less than this.
 _LEAST_SHIFT = 0.07
+_NEARER = 0.8
 _WEIGHTING = ("class_weight", "priors", "class_prior", "is_unbalance", "auto_class_weights", "class_weights", "sampler")
 
 
@@ -57,8 +58,9 @@ def rebalancing(lab: Lab) -> Detection[Rebalancing]:
 
 
 def _explains_the_model(lab: Lab, variant: Variant) -> bool:
-    """A sampler adds noise that could cover any difference, so it must also bring the refit much nearer."""
-    return 2 * distance_from_saved(lab, variant) < distance_from_saved(lab, RECIPE) and gives_saved_values(lab, variant)
+    """A sampler adds noise that could cover any difference, so it must also bring the refit clearly nearer."""
+    is_nearer = distance_from_saved(lab, variant) < _NEARER * distance_from_saved(lab, RECIPE)
+    return is_nearer and gives_saved_values(lab, variant)
 
 
 def _trained_share(lab: Lab, table_share: float, rows: int | None) -> float | None:

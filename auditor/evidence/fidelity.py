@@ -17,6 +17,8 @@ _PROBE_ROWS = 2000
 _SHARE_IF_STATED, _SHARE_IF_NOT = 0.85, 0.7
 # Refits of a model with few parameters differ widely in how far they stray, so the furthest of several is used.
 _CONTROLS, _TIMES_AS_FAR = 5, 1.5
+# A constant lies at a distance of 1, so the allowance for a noisy model must not grow with its noise.
+_MOST_FURTHER = 0.15
 # As a share of the predictions' own spread: a solver's tolerance, and a difference too small to move a score.
 SAME_FIT, _SLIGHT = 1e-4, 0.03
 
@@ -39,7 +41,8 @@ def gives_saved_values(lab: Lab, variant: Variant) -> bool:
     for number in range(1, _CONTROLS + 1):
         split = Split(_fewer_rows(case, rows, rng), probe)
         control = _values(lab.predict(replace(variant, tuning="winner", seed_offset=number), split))
-        if distance <= _TIMES_AS_FAR * _distance(control, refit) + _SLIGHT:
+        usual = _distance(control, refit)
+        if distance <= min(_TIMES_AS_FAR * usual, usual + _MOST_FURTHER) + _SLIGHT:
             return not _fits_far_better(case.outcome.truth[probe], saved, refit, control)
     return False
 

@@ -159,7 +159,7 @@ def _price_between(lab: Lab, flawed: Variant, repaired: Variant, *, is_paired: b
 
 def explains_claim(lab: Lab, check: str, repaired: Variant | None = None) -> Literal["fail", "warn"] | None:
     """Say how surely the claim is beyond the repaired recipe, if it is also about what the flawed one gives."""
-    repaired = repaired or replace(as_saved(lab), ignores=frozenset(), prefit_steps=frozenset())
+    repaired = repaired or replace(as_saved(lab), ignores=lab.case.structure.suspected, prefit_steps=frozenset())
     flawed, claim = with_flaw(lab, repaired, check), lab.case.claim
     if flawed == repaired or (honest := plausibility(lab, repaired)).judgement == "plausible":
         return None

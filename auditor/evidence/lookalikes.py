@@ -74,8 +74,10 @@ def group_lookalikes(case: Case) -> dict[str, Array | None]:
             if not 2 < levels <= case.rows / 1.5:
                 continue
             is_named = label != name or _is_named_like_a_group(name)
+            is_a_measure = name in numeric and name in case.columns.taken
+            others = scaled.drop(columns=name, errors="ignore")
             if is_named or (
-                levels >= _LEAST_LEVELS and _rows_are_alike(case, groups, scaled.drop(columns=name, errors="ignore"))
+                levels >= _LEAST_LEVELS and _rows_are_alike(case, groups, others, is_a_measure=is_a_measure)
             ):
                 found.append(((not is_named, -levels), label, groups))
     distinct: dict[bytes, tuple[str, Array | None]] = {}
@@ -116,7 +118,7 @@ def _numbered(values: "pd.Series[Any]") -> Array:
     return np.asarray(codes)
 
 
-def _rows_are_alike(case: Case, groups: Array, others: pd.DataFrame) -> bool:
+def _rows_are_alike(case: Case, groups: Array, others: pd.DataFrame, *, is_a_measure: bool) -> bool:
     """Say whether most other columns, or the outcome, vary far less within these groups than between them."""
 
     def within(table: pd.DataFrame) -> Any:
@@ -125,6 +127,8 @@ def _rows_are_alike(case: Case, groups: Array, others: pd.DataFrame) -> bool:
     others = others.loc[:, others.std() > 0]
     if others.shape[1] >= 2 and within(others).median() < _WITHIN_SHARE:
         return True
+    if is_a_measure:  # the outcome may simply be a function of it
+        return False
     outcome = pd.DataFrame(standardised(signals(case.outcome.truth).T))
     return bool(within(outcome).max() < _OUTCOME_WITHIN_SHARE)
 

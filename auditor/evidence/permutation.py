@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from auditor.errors import RefitError
 from auditor.evidence.estimate import basis
 from auditor.evidence.flaws import honest_variant
 from auditor.evidence.lab import Lab, shared_by_claims
@@ -37,7 +38,8 @@ def needs_refits(lab: Lab) -> bool:
     return not (basis(lab).on_test_rows or lab.case.is_large)
 
 
-def permutation_test(lab: Lab) -> PermutationTest:
+def permutation_test(lab: Lab) -> PermutationTest | None:
+    """Return the test, or None if the shuffled outcomes leave a fold that cannot be fitted."""
     case, source, metric = lab.case, basis(lab), SKILL[lab.case.outcome.task]
     rng = np.random.default_rng(case.options.seed)
     if not needs_refits(lab):
@@ -51,7 +53,10 @@ def permutation_test(lab: Lab) -> PermutationTest:
         least = int(np.clip(_ROWS_TO_SHUFFLE // len(rows), _LEAST_SHUFFLES, _SHUFFLES_OF_TEST_ROWS))
         return _compare(first.score(metric), on_test_rows, least, lab.policy.confidence, refits=False)
 
-    return _with_refits(lab, honest_variant(lab))
+    try:
+        return _with_refits(lab, honest_variant(lab))
+    except RefitError:
+        return None
 
 
 @shared_by_claims

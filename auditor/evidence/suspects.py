@@ -62,6 +62,10 @@ def _try(lab: Lab, tie: Tie, name: str, codes: Array | None) -> Suspect:
     ):
         return Suspect(tie, name, is_respected=True)
 
+    splits = lab.folds.with_repeats(1).splits(case, _with(case.structure, tie, name, codes))[0]
+    if not all(case.outcome.is_scorable(split.train) for split in splits):
+        return Suspect(tie, name, "some folds would have only one class to learn from")
+
     def run(values: Array) -> Run:
         trial = lab.on(replace(case, structure=_with(case.structure, tie, name, values)), f"Trying {name}")
         return trial.run(Variant(tuning="winner"), replace(lab.folds, count=min(_FOLDS, lab.folds.count), repeats=1))

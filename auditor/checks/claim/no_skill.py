@@ -62,8 +62,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     figures = {"other_score": baseline, "difference": lead, "low": interval.low, "high": interval.high}
     skill, chart, beats_chance = SKILL[case.outcome.task].label, None, True
     # Shuffling takes many refits, and cannot overturn a lead that is twice its own margin of error.
-    if not (is_ahead and interval.low > lead / 2 and needs_refits(lab)):
-        shuffles = permutation_test(lab)
+    is_plain = is_ahead and interval.low > lead / 2 and needs_refits(lab)
+    if not is_plain and (shuffles := permutation_test(lab)) is not None:
         working.append(_describe(shuffles, skill))
         figures["permutations"] = len(shuffles.shuffled.values)
         if shuffles.p_value is not None:

@@ -54,7 +54,7 @@ def _copies(case: Case, lab: Lab, found: Duplicates) -> Finding:
     summary = (
         f"{len(found.scored):,} of the {case.rows if case.split is None else case.scored_rows:,} {scored} are "
         f"{found.kind} copies of "
-        f"{others} rows. Chance would give about {found.expected:,.0f}."
+        f"{others} rows. Chance matches of different cases would give about {found.expected:,.0f}."
     )
     status: Status = "note"
     if copies_that_matter(lab):

@@ -66,7 +66,8 @@ def _collapse(lab: Lab, words: TieWords, suspect: Suspect) -> Finding:
     if cost is None:
         summary = f"{opening}: the {skill} goes from {number(suspect.mixed, 2)} to {number(suspect.kept_apart, 2)}."
         return Finding(status="warn", summary=summary, basis="measured", remedy=remedy, snippet=words.flaw.snippet)
-    if case.split is None and plausibility(lab, replace(as_saved(lab), ignores=frozenset())).draws is None:
+    material = lab.policy.scaled(lab.policy.material_gap, cost.repaired, relative=case.metric.is_relative)
+    if case.split is None and case.claim.excess_over(cost.repaired) <= material:
         summary = f"{opening}, but the claim is no better than that lower score."
         return words.flaw.finding(lab, "note", summary, None)
     return structs.replace(words.flaw.finding(lab, "warn", f"{opening}.", cost), remedy=remedy)

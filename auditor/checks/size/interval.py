@@ -49,7 +49,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
             "That is the noise of the folds alone, and not the uncertainty of the score."
         )
     is_beyond = claim.excess_over(honest.low if metric.is_error else honest.high) > claim.tolerance
-    supported = f"The data supports a true {metric.label} of {span}"
+    supported = f"{honest.lead}, the data supports a true {metric.label} of {span}"
     return Finding(
         status="warn" if is_beyond else "pass",
         summary=f"{supported}. The claimed {claim.text} is better than all of that range."
