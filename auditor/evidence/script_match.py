@@ -15,6 +15,7 @@ from auditor.inputs.anatomy import chain, is_search, parts
 from auditor.inputs.case import Case
 from auditor.inputs.files import is_path
 from auditor.inputs.names import fold
+from auditor.inputs.outcome import UNNAMED_OUTCOME
 from auditor.inputs.table import read_table
 from auditor.wording import listed
 
@@ -75,7 +76,7 @@ def _differing_settings(estimator: Any, call: Construction) -> list[str]:
 
 def _other_table(case: Case, facts: ScriptFacts) -> str | None:
     names_outcome = fold(case.outcome.name) in map(fold, facts.outcomes)
-    if facts.outcomes and case.outcome.name in case.table and not names_outcome:
+    if facts.outcomes and case.outcome.name != UNNAMED_OUTCOME and not names_outcome:
         return f"The script predicts {listed(sorted(facts.outcomes))}, not {case.outcome.name}."
     audited = {
         Path(path).name for path in (case.options.data, case.options.test, case.options.predictions) if is_path(path)
@@ -110,11 +111,15 @@ def _shares_rows(case: Case, other: pd.DataFrame) -> bool:
     shared = case.table[[name for name in case.columns.candidates if name in other]]
     varied = shared.iloc[:, :100].nunique().nlargest(_COLUMNS_COMPARED).index
 
-    def pairs(table: pd.DataFrame, names: list[str]) -> "pd.Series[int]":
-        return pd.util.hash_pandas_object(table[names].round(6).astype(str), index=False)
+    def share_found(own: pd.DataFrame) -> float:
+        own_rows, other_rows = (
+            pd.util.hash_pandas_object(table.round(6).astype(str), index=False) for table in (own, other[own.columns])
+        )
+        return float(own_rows.isin(other_rows).mean())
 
-    return any(
-        pairs(case.table, list(names)).drop_duplicates().isin(pairs(other, list(names))).mean() >= _MIN_SHARED_ROWS
-        for names in combinations(varied, min(2, len(varied)))
-        if names
-    )
+    def is_shared(pair: pd.DataFrame) -> bool:
+        """Coarse columns meet by chance, so the pair is held against itself with one column moved down a row."""
+        chance = share_found(pair.assign(**{pair.columns[0]: np.roll(pair.iloc[:, 0], 1)}))
+        return share_found(pair) > chance + _MIN_SHARED_ROWS * (1 - chance)
+
+    return any(is_shared(shared[list(names)]) for names in combinations(varied, 2))

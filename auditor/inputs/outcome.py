@@ -12,6 +12,7 @@ from auditor.stats.metrics import Metric, Task
 from auditor.stats.types import Array
 from auditor.wording import listed
 
+UNNAMED_OUTCOME = "outcome"
 _YES, _NO = {"1", "true", "yes", "y", "positive", "pos"}, {"0", "-1", "false", "no", "n", "negative", "neg"}
 
 
@@ -54,7 +55,7 @@ class Outcome:
 def read_outcome(
     values: "pd.Series[Any]", task: Task, classes: tuple[Any, ...], positive: Any, metric: Metric
 ) -> Outcome:
-    name = "outcome" if values.name is None else str(values.name)
+    name = UNNAMED_OUTCOME if values.name is None else str(values.name)
     if positive is not None and task != "binary":
         raise InputError("--positive applies only to a model of two classes. Leave it out.")
     if task == "regression":

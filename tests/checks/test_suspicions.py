@@ -51,7 +51,7 @@ def test_an_author_who_kept_the_subjects_apart_is_not_warned_and_a_waiver_keeps_
     assert status(audit(model, data, VISITED, f"auc={grouped:.2f}", checks=["groups"], repeats=1), "groups") == "note"
     waivers = [{"check": "groups", "reason": "It serves these same patients.", "owner": "Risk committee"}]
     record = audit(model, data, VISITED, "auc=0.98", checks=["groups"], repeats=1, policy={"waivers": waivers})
-    assert (status(record, "groups"), record.estimate.value > 0.95) == ("warn", True)
+    assert (status(record, "groups"), record.estimate.value > grouped + 0.2) == ("warn", True)
 
 
 def test_with_groups_every_count_is_of_subjects():
