@@ -61,8 +61,11 @@ def headline(claim: ClaimRecord, estimate: Estimate | NoEstimateError) -> str:
 def reason(findings: list[Finding], estimate: Estimate | NoEstimateError) -> str:
     obstacles = by_importance(findings)
     is_explained = bool(obstacles) and (obstacles[0].status != "skipped" or obstacles[0].crashed)
-    if isinstance(estimate, NoEstimateError) and not is_explained:
-        return estimate.detail or "A claim cannot pass without a figure to hold it against."
+    if isinstance(estimate, NoEstimateError):
+        if estimate.detail and not any(each.status == "fail" for each in obstacles):
+            return f"The claim could not be checked. {estimate.detail}"
+        if not is_explained:
+            return "A claim cannot pass without a figure to hold it against."
     if not obstacles:
         excused = {
             "waives": [each.check for each in findings if each.waiver],

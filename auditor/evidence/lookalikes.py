@@ -74,10 +74,10 @@ def group_lookalikes(case: Case) -> dict[str, Array | None]:
             if not 2 < levels <= case.rows / 1.5:
                 continue
             is_named = label != name or _is_named_like_a_group(name)
-            is_a_measure = name in numeric and name in case.columns.taken
-            others = scaled.drop(columns=name, errors="ignore")
+            # A number that the model uses is a measurement, whose levels are alike because it measures something.
+            may_be_a_code = levels >= _LEAST_LEVELS and not (name in numeric and name in case.columns.taken)
             if is_named or (
-                levels >= _LEAST_LEVELS and _rows_are_alike(case, groups, others, is_a_measure=is_a_measure)
+                may_be_a_code and _rows_are_alike(case, groups, scaled.drop(columns=name, errors="ignore"))
             ):
                 found.append(((not is_named, -levels), label, groups))
     distinct: dict[bytes, tuple[str, Array | None]] = {}
@@ -118,19 +118,22 @@ def _numbered(values: "pd.Series[Any]") -> Array:
     return np.asarray(codes)
 
 
-def _rows_are_alike(case: Case, groups: Array, others: pd.DataFrame, *, is_a_measure: bool) -> bool:
+def _within_shares(table: pd.DataFrame, groups: Array) -> Any:
+    """Return the share of each standardised column's variance that lies within the groups."""
+    return ((table - table.groupby(groups).transform("mean")) ** 2).sum() / (len(groups) - groups.max() - 1)
+
+
+def outcome_within_share(case: Case, groups: Array) -> float:
+    """Return the share of the outcome's variance within the groups: 1 if they are no guide to it, 0 if they fix it."""
+    return float(_within_shares(pd.DataFrame(standardised(signals(case.outcome.truth).T)), groups).max())
+
+
+def _rows_are_alike(case: Case, groups: Array, others: pd.DataFrame) -> bool:
     """Say whether most other columns, or the outcome, vary far less within these groups than between them."""
-
-    def within(table: pd.DataFrame) -> Any:
-        return ((table - table.groupby(groups).transform("mean")) ** 2).sum() / (case.rows - groups.max() - 1)
-
     others = others.loc[:, others.std() > 0]
-    if others.shape[1] >= 2 and within(others).median() < _WITHIN_SHARE:
+    if others.shape[1] >= 2 and _within_shares(others, groups).median() < _WITHIN_SHARE:
         return True
-    if is_a_measure:  # the outcome may simply be a function of it
-        return False
-    outcome = pd.DataFrame(standardised(signals(case.outcome.truth).T))
-    return bool(within(outcome).max() < _OUTCOME_WITHIN_SHARE)
+    return outcome_within_share(case, groups) < _OUTCOME_WITHIN_SHARE
 
 
 def time_lookalikes(case: Case) -> dict[str, Array | None]:

@@ -9,7 +9,7 @@ from auditor.errors import RefitError
 from auditor.evidence.comparison import fold_reach
 from auditor.evidence.crossings import crossing_rows
 from auditor.evidence.lab import Lab
-from auditor.evidence.lookalikes import group_lookalikes, time_lookalikes
+from auditor.evidence.lookalikes import group_lookalikes, outcome_within_share, time_lookalikes
 from auditor.evidence.run import Run
 from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
@@ -20,10 +20,12 @@ from auditor.stats.types import Array
 MAX_TRIED, _FOLDS = 3, 5
 # A collapse takes away at least this share of the model's lead over no skill.
 _MIN_SHARE_OF_LEAD = 0.1
+# Fewer groups than this are sites or categories, which may differ in their outcome without being repeats.
+_MIN_SUBJECTS, _MAX_WITHIN_SHARE = 20, 0.3
 
 
 def with_suspects_tried(lab: Lab, tie: Tie) -> Case:
-    """Return the case with what each lookalike showed. The worst collapse is kept as the case's groups or times."""
+    """Return the case with what each lookalike showed. One that matters is kept as the case's groups or times."""
     case = lab.case
     if tie in case.structure.ties or case.stored is not None or not case.is_enabled(tie):
         return case
@@ -36,6 +38,8 @@ def with_suspects_tried(lab: Lab, tie: Tie) -> Case:
         return case
     case = replace(case, suspects=(*case.suspects, *suspects))
     worst = min((each for each in suspects if each.has_collapsed), key=lambda each: each.kept_apart, default=None)
+    if worst is None and tie == "groups":
+        worst = next((each for each in suspects if _repeats_outcomes(case, each, lookalikes[each.column])), None)
     # A waiver says that the model is meant for the same subjects, or the same period.
     if worst is None or lab.policy.waiver_for(tie, case.model.name):
         return case
@@ -43,6 +47,13 @@ def with_suspects_tried(lab: Lab, tie: Tie) -> Case:
     assert codes is not None
     structure = _with(case.structure, tie, worst.column, codes)
     return replace(case, structure=replace(structure, suspected=structure.suspected | {tie}))
+
+
+def _repeats_outcomes(case: Case, suspect: Suspect, groups: Array | None) -> bool:
+    """Say whether these groups' rows share their outcome, so that counting rows would make the interval too narrow."""
+    if suspect.why_not_tried or groups is None or groups.max() < _MIN_SUBJECTS:
+        return False
+    return outcome_within_share(case, groups) < _MAX_WITHIN_SHARE
 
 
 def _with(structure: Structure, tie: Tie, name: str, codes: Array) -> Structure:

@@ -51,7 +51,11 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
             low, high = value - measured.z * error, value + measured.z * error
             figures |= {name: value, f"{name}_low": low, f"{name}_high": high}
             spelled.append(f"{name} {with_range(value, low, high)}")
-            words = ("too extreme", "too cautious") if ideal else ("too high", "too low")
+            words = (
+                ("too extreme" if value > 0 else "no guide to the outcome", "too cautious")
+                if ideal
+                else ("too high", "too low")
+            )
             is_slight = abs(value - ideal) < _SLIGHT * (truth.std() if is_quantity and not ideal else 1)
             faults += [] if is_slight else [words[0]] if high < ideal else [words[1]] if low > ideal else []
     if not is_quantity:

@@ -120,8 +120,8 @@ def _describe(test: PermutationTest, skill: str) -> str:
     count, hits = len(test.shuffled.values), sum(score >= test.observed for score in test.shuffled.values)
     ending = ", and all fell far short" if test.p_value is None else f" ({p_value(test.p_value)})"
     return (
-        f"Of {count:,} shuffles of the outcomes {how}, {hits or 'none'} did as well as the real ones{ending}. "
-        f"Their {skill} is {number(test.shuffled.mean, 2)} on average."
+        f"Of {count:,} shuffles of the outcomes {how}, {hits or 'none'} reached the {skill} of the real ones{ending}. "
+        f"They average {number(test.shuffled.mean, 2)}."
     )
 
 

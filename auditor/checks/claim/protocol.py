@@ -112,6 +112,6 @@ def _folds(case: Case, design: CrossValidation, policy: Policy) -> list[Remark]:
         remarks.append(("warn", f"{capital(each)} leave too few in each fold to score it."))
     if design.scheme == "kfold" and rarer_share < _SKEWED:
         remarks.append(("note", f"The folds were not stratified, though one class is only {rarer_share:.0%}."))
-    if not design.is_stated and not case.structure.ties:
+    if not design.is_stated:
         remarks.append(("note", f"The folds were not stated, so {design.folds} were assumed."))
     return remarks

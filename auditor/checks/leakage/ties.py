@@ -37,17 +37,25 @@ def undeclared(lab: Lab, words: TieWords) -> Finding:
         return Finding(status="skipped", summary=summary)
     if collapsed := [each for each in suspects if each.has_collapsed]:
         return _collapse(lab, words, min(collapsed, key=lambda each: each.kept_apart))
+    sentences = [_what_it_showed(each, words) for each in suspects[: MAX_TRIED + 1]]
+    if words.tie in lab.case.structure.suspected:
+        sentences.append("Its rows share their outcome, so the interval counts subjects and not rows.")
     return Finding(
         status="note",
-        summary=" ".join(_what_it_showed(each, words) for each in suspects[: MAX_TRIED + 1]),
+        summary=" ".join(sentences),
         basis="measured",
         not_ruled_out=any(each.why_not_tried for each in suspects),
         remedy=f"If {suspects[0].column} is {words.noun}, audit again and name it with {words.option}.",
     )
 
 
+def _named(suspect: Suspect) -> str:
+    """A column keeps its own spelling, even at the start of a sentence."""
+    return capital(suspect.column) if suspect.column.startswith("the prefix") else suspect.column
+
+
 def _what_it_showed(suspect: Suspect, words: TieWords) -> str:
-    opening = f"{capital(suspect.column) if ' ' in suspect.column else suspect.column} may be {words.noun}"
+    opening = f"{_named(suspect)} may be {words.noun}"
     if suspect.why_not_tried:
         return f"{opening}, but was not tried as one: {suspect.why_not_tried}."
     if suspect.is_respected:
@@ -67,8 +75,10 @@ def _collapse(lab: Lab, words: TieWords, suspect: Suspect) -> Finding:
         summary = f"{opening}: the {skill} goes from {number(suspect.mixed, 2)} to {number(suspect.kept_apart, 2)}."
         return Finding(status="warn", summary=summary, basis="measured", remedy=remedy, snippet=words.flaw.snippet)
     material = lab.policy.scaled(lab.policy.material_gap, cost.repaired, relative=case.metric.is_relative)
-    if case.split is None and case.claim.excess_over(cost.repaired) <= material:
-        summary = f"{opening}, but the claim is no better than that lower score."
+    if case.claim.excess_over(cost.repaired) <= material or not cost.is_material:
+        summary = (
+            f"{_named(suspect)} may be {words.noun}. The honest estimate takes it as one, which costs the claim little."
+        )
         return words.flaw.finding(lab, "note", summary, None)
     return structs.replace(words.flaw.finding(lab, "warn", f"{opening}.", cost), remedy=remedy)
 

@@ -3,6 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import CannotRefitError, NoEstimateError, RefitError
+from auditor.evidence.detection import evidence_of
+from auditor.evidence.duplicates import oversampled_rows
 from auditor.evidence.estimate import margin_for, measure
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.outside_selection import unused_columns, used_the_outcome
@@ -52,7 +54,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     if used_the_outcome(lab):
         seen = Predictors(seen.terms + column_terms(case, tuple(unused_columns(lab))), seen.columns, seen.selectors)
     count = seen.count
-    means = _by_rows(case, lab, count) if case.outcome.task == "regression" else _by_events(case, lab, policy, count)
+    means = _by_rows(case, lab, count) if case.outcome.task == "regression" else _by_events(lab, policy, count)
     working = list(means.working)
     if is_selected:
         working.append("Columns were chosen by looking at the outcome, so every candidate counts, kept or not.")
@@ -93,7 +95,8 @@ class _Means:
     shortfall: int
 
 
-def _by_events(case: Case, lab: Lab, policy: Policy, count: int) -> _Means:
+def _by_events(lab: Lab, policy: Policy, count: int) -> _Means:
+    case = _without_made_up_rows(lab)
     rows, unit = _training_units(case)
     events = case.training_events
     budget, strict, arithmetic = budgets(events, policy.events_per_predictor, policy.strict_events_per_predictor)
@@ -120,6 +123,12 @@ def _by_rows(case: Case, lab: Lab, count: int) -> _Means:
     )
     figures: dict[str, float] = {"events": rows, "budget": budget, "strict_budget": strict, "riley_rows": needed}
     return _Means(unit, figures, [working], needed - rows)
+
+
+def _without_made_up_rows(lab: Lab) -> Case:
+    """A sampler's rows are no new events."""
+    case, added = lab.case, evidence_of(oversampled_rows(lab))
+    return case if added is None else case.at(np.setdiff1d(case.train, added.redundant))
 
 
 def _training_units(case: Case) -> tuple[int, str]:

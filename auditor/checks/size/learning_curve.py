@@ -9,7 +9,8 @@ from auditor.evidence.flaws import honest_variant
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
 from auditor.policy import Policy
-from auditor.record import Finding
+from auditor.record import Finding, ForecastPoint
+from auditor.wording import with_range
 
 _SIZES, _SMALLEST_SHARE, _FOLDS, _LEAST_ROWS = 4, 1 / 8, 5, 20
 
@@ -48,7 +49,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     ahead = reading.forecast_at([furthest])
     return Finding(
         status="pass" if reading.trend()[0] == "level" else "note",
-        summary=" ".join([reading.trend()[1], *map(reading.forecast_sentence, ahead)]),
+        summary=" ".join([reading.trend()[1], *(_gain(reading, each) for each in ahead)]),
         figures={
             name: value
             for each in ahead
@@ -59,3 +60,9 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         basis="measured",
         chart=curve_reading.chart({"": reading}, furthest, with_folds=False),
     )
+
+
+def _gain(reading: curve_reading.Reading, ahead: ForecastPoint) -> str:
+    """The curve has folds of its own, so only its change is quoted, and not a second score for the model."""
+    change = (value - reading.last.mean for value in (ahead.value, ahead.low, ahead.high))
+    return f"At {ahead.rows:,} rows, expect it to change by {with_range(*change)}."
