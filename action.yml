@@ -36,7 +36,12 @@ runs:
     - name: Install
       shell: bash
       run: |
-        python -P -m pip install --quiet "$GITHUB_ACTION_PATH"
+        # Every installed version is held, since another one could change the model's predictions.
+        python -P -m pip list --format=freeze --exclude auditor > "$RUNNER_TEMP/auditor-pins.txt"
+        if ! python -P -m pip install --quiet --constraint "$RUNNER_TEMP/auditor-pins.txt" "$GITHUB_ACTION_PATH"; then
+          echo "::error title=auditor::auditor was not installed. It changes none of the project's libraries, so if pip names a conflict above, raise that pin."
+          exit 1
+        fi
         if ! python -P -c "import weasyprint" >/dev/null 2>&1 && command -v apt-get >/dev/null; then
           as_root=$([ "$(id -u)" = 0 ] || echo sudo)
           $as_root apt-get update -qq
@@ -57,7 +62,7 @@ runs:
     - name: Upload the reports
       id: upload
       continue-on-error: true
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.name }}
         path: ${{ steps.audit.outputs.reports }}

@@ -1,15 +1,38 @@
 """The reviewer's thresholds and waivers. No check holds one of its own."""
 
-import os
-from pathlib import PurePath
-from typing import Annotated, Literal
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert, json, structs
 
 from auditor.record import Waiver
 
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(gt=0, lt=1)]
+
+
+class ModelTerms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The reviewer's terms for the models that match a glob. They replace the policy's own."""
+
+    model: Annotated[str, Meta(pattern=r"[^\s./]")]
+    group: str | None = None
+    time: str | None = None
+    positive: str | int | bool | None = None
+    threshold: float | None = None
+    weights: str | None = None
+
+
+def matches(path: str, pattern: str) -> bool:
+    """Say whether the whole path matches the glob. `*` stays within a folder, and `**` crosses any number."""
+
+    def follows(parts: list[str], globs: list[str]) -> bool:
+        if not globs:
+            return not parts
+        if globs[0] == "**":
+            return any(follows(parts[start:], globs[1:]) for start in range(len(parts) + 1))
+        return bool(parts) and fnmatchcase(parts[0], globs[0]) and follows(parts[1:], globs[1:])
+
+    return follows(*([part for part in each.split("/") if part not in ("", ".")] for each in (path, pattern)))
 
 
 class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
@@ -21,6 +44,13 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
     minimum_score: dict[str, float] = {}
     require_script: bool = False
     waivers: tuple[Waiver, ...] = ()
+
+    group: str | None = None
+    time: str | None = None
+    positive: str | int | bool | None = None
+    threshold: float | None = None
+    weights: str | None = None
+    models: tuple[ModelTerms, ...] = ()
     confidence: Annotated[float, Meta(ge=0.5, lt=1)] = 0.95
     margin: Share = 0.05
     error_margin: Share = 0.10
@@ -45,11 +75,30 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
         demands = {"minimum-score": self.minimum_score, "script": self.require_script}
         return tuple(check for check, demand in demands.items() if demand)
 
-    def waiver_for(self, check: str, model: str, *, expired: bool = False) -> Waiver | None:
-        own = (each for each in self.waivers if each.check == check and each.has_expired == expired)
-        path = PurePath(os.path.abspath(model))  # noqa: PTH100
-        return next((each for each in own if path.match(each.model or "*")), None)
+    def for_model(self, path: str, *, is_from_root: bool) -> "Policy":
+        """Return the policy with only this model's waivers, and its own terms. A glob may match the path's end."""
+
+        def covers(pattern: str | None) -> bool:
+            return pattern is None or matches(path, pattern if is_from_root else f"**/{pattern}")
+
+        terms = {
+            name: value
+            for each in self.models
+            if covers(each.model)
+            for name, value in structs.asdict(each).items()
+            if name != "model" and value is not None
+        }
+        return structs.replace(self, waivers=tuple(each for each in self.waivers if covers(each.model)), **terms)
+
+    def waiver_for(self, check: str, *, expired: bool = False) -> Waiver | None:
+        return next((each for each in self.waivers if each.check == check and each.has_expired == expired), None)
 
     def scaled(self, amount: float, score: float, *, relative: bool) -> float:
         """Return a threshold in the score's units. An error has no fixed scale, so its thresholds follow its size."""
         return amount * abs(score) * self.error_margin / self.margin if relative else amount
+
+
+def resolved_policy(keys: "Policy | dict[str, Any]") -> dict[str, Any]:
+    """Return a policy as a record holds it, with the default of every key, also of those that came after the record."""
+    resolved: dict[str, Any] = json.decode(json.encode(convert(keys, Policy)))
+    return resolved

@@ -8,14 +8,14 @@ from auditor.record import ClaimRecord, Estimate, Finding, Verdict
 from auditor.wording import listed, with_range
 
 _MOST_STEPS = 4
-_ASKED_FOR = ("rule", "versus", "holdout")
+_ASKED_FOR = ("rule", "versus", "holdout", "claim-files", "declarations")
 _SEVERITIES = {"fail": 0, "warn": 2}
 # A named cause comes first. Then come the symptoms, then a model that is of no use, and only then a lack of rows.
 _ORDER = ("", "reproduction", "no-skill", "interval", "test-size")
 _HARMLESS = ("preprocessing", "overlap")  # as notes, these have been measured to move nothing
 
 
-def under_policy(finding: Finding, policy: Policy, model: str) -> Finding:
+def under_policy(finding: Finding, policy: Policy) -> Finding:
     """Say what the policy makes of a finding. A check that broke can be neither let through nor waived."""
     is_unmet = finding.required and (finding.status == "skipped" or (finding.by_policy and finding.status == "warn"))
     raised = policy.escalate.get(finding.check, finding.status)
@@ -27,9 +27,9 @@ def under_policy(finding: Finding, policy: Policy, model: str) -> Finding:
         return replace(finding, blocks=True)
     if not is_unmet and finding.status not in policy.blocking:
         return finding
-    if waiver := policy.waiver_for(finding.check, model):
+    if waiver := policy.waiver_for(finding.check):
         return replace(finding, waiver=waiver)
-    if lapsed := policy.waiver_for(finding.check, model, expired=True):
+    if lapsed := policy.waiver_for(finding.check, expired=True):
         finding = replace(finding, summary=f"{finding.summary} Its waiver expired on {lapsed.expires}.")
     return replace(finding, blocks=True)
 

@@ -1,10 +1,12 @@
 """Numbers and lists as the reports spell them."""
 
 import math
+import os
 import re
 from collections.abc import Iterable
 from decimal import Decimal
 from difflib import get_close_matches
+from pathlib import Path
 
 _HARMLESS = "\n\xa0\u200c\u200d"  # with the fixed space and the joiners, which ordinary writing needs
 
@@ -71,3 +73,17 @@ def rounded(value: float, digits: int = 2) -> str:
 
 def p_value(chance: float) -> str:
     return "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+
+
+def shown_path(path: str | os.PathLike[str]) -> str:
+    """Return a path as it may be published: from the working folder, or by its name alone if it lies elsewhere."""
+    tidy = Path(os.path.normpath(path))
+    if not tidy.is_absolute():
+        return tidy.as_posix()
+    inside = [each for each in (tidy, tidy.resolve()) if each.is_relative_to(Path.cwd())]
+    return inside[0].relative_to(Path.cwd()).as_posix() if inside else tidy.name
+
+
+def without_folders(text: str) -> str:
+    """Return the text with each absolute path in it as it may be published."""
+    return re.sub(r"(?<![\w.:/*-])(?:/[^\s/'\",]+){2,}", lambda found: shown_path(found[0]), text)

@@ -20,7 +20,7 @@ COMMENTS = "/repos/team/models/issues/7/comments"
 
 
 class GitHub(HTTPServer):
-    """`faults` holds (method, status, headers, whether the request still takes effect), each used once."""
+    """`faults` holds (method, status, headers and message, whether the request still takes effect), each used once."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -39,7 +39,8 @@ class Handler(BaseHTTPRequestHandler):
         status, content, headers = self.answer() if fault is None or fault[3] else (0, None, {})
         if fault is not None:
             self.server.faults.remove(fault)
-            status, content, headers = fault[1], {"message": "Fault"}, fault[2]
+            headers = dict(fault[2])
+            status, content = fault[1], {"message": headers.pop("message", "Fault")}
         self.send_response(status)
         for header in headers.items():
             self.send_header(*header)

@@ -89,14 +89,23 @@ class PullRequest:
 
 
 def _refusal(error: HTTPError, method: str) -> CommentError:
-    wait = error.headers.get("Retry-After", "")
-    is_limited = error.code == 429 or wait.isdigit() or error.headers.get("X-RateLimit-Remaining") == "0"
-    if error.code == 403 and not is_limited:
+    if (seconds := _seconds_to_wait(error)) is not None:
+        return CommentError(f"GitHub's rate limit was reached ({error.code}).", may_pass=True, seconds=seconds)
+    if error.code == 403:
         message = "The token may not write: a fork's is read-only, and others need pull-requests: write."
         return CommentError(message, may_pass=False)
     was_deleted = (method, error.code) == ("PATCH", 404)
-    return CommentError(
-        f"GitHub answered {error.code} {error.reason}.",
-        may_pass=is_limited or was_deleted or error.code >= 500,
-        seconds=int(wait) if wait.isdigit() else _MOST_SECONDS_TO_WAIT if is_limited else 0,
-    )
+    return CommentError(f"GitHub answered {error.code} {error.reason}.", may_pass=was_deleted or error.code >= 500)
+
+
+def _seconds_to_wait(error: HTTPError) -> int | None:
+    """Return the wait that GitHub asks for after a rate limit, or None if this is another refusal."""
+    wait, reset = error.headers.get("Retry-After", ""), error.headers.get("X-RateLimit-Reset", "")
+    if wait.isdigit():
+        return int(wait)
+    if error.code not in (403, 429):
+        return None
+    if error.headers.get("X-RateLimit-Remaining") == "0" and reset.isdigit():
+        return max(0, int(reset) - int(time.time()))
+    # A secondary limit may come with no header, and is then told by its message.
+    return _MOST_SECONDS_TO_WAIT if error.code == 429 or b"rate limit" in error.read().lower() else None

@@ -1,7 +1,6 @@
 """Auditing a branch, and publishing the result. Neither step fails for a verdict: action.yml's last step does."""
 
 import contextlib
-import glob
 import secrets
 import shlex
 import tempfile
@@ -11,11 +10,10 @@ from pathlib import Path
 from auditor.action.comment import MOST_COMMENT_BYTES, CommentError, PullRequest
 from auditor.cli.main import run
 from auditor.cli.output import EXIT_CODES, notify
-from auditor.errors import InputError
 from auditor.inputs.gate import fetch_branch
 from auditor.report.formats import FORMATS
 from auditor.report.markdown import as_text, cut_to
-from auditor.wording import on_one_line
+from auditor.wording import on_one_line, without_folders
 
 _MOST_SUMMARY_BYTES = 1_000_000
 
@@ -32,21 +30,18 @@ def audit(env: Mapping[str, str]) -> None:
             notify(message)
     verdict = next((name for name, each in EXIT_CODES.items() if each == code), "error")
     if verdict == "error":
-        (reports / "audit.md").write_text(f"## ERROR: No verdict was reached\n\n{as_text(' '.join(errors))}\n", "utf-8")
+        (reports / "audit.md").write_text(
+            f"## ERROR: No verdict was reached\n\n{as_text(without_folders(' '.join(errors)))}\n", "utf-8"
+        )
     _append(env["GITHUB_OUTPUT"], f"verdict={verdict}\nreports={reports}\n")
 
 
 def _arguments(env: Mapping[str, str], reports: Path) -> list[str]:
-    files = []
-    for pattern in filter(None, map(str.strip, env["AUDITOR_CLAIMS"].splitlines())):
-        found = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207, since Path.glob enters .venv
-        if not found:
-            raise InputError(f"No claim file matches {pattern}. Write one with auditor init, or mend the claims input.")
-        files += found
+    patterns = list(filter(None, map(str.strip, env["AUDITOR_CLAIMS"].splitlines())))
     policy = ["--policy", env["AUDITOR_POLICY"]] if env["AUDITOR_POLICY"] else []
-    gate = ["--gate", fetch_branch(env["AUDITOR_BASE"]) if policy else "HEAD"]
+    gate = ["--gate", fetch_branch(env["AUDITOR_BASE"])]
     outputs = ["--out", str(reports), "--format", ",".join(FORMATS)]
-    return ["audit", *shlex.split(env["AUDITOR_OPTIONS"]), *policy, *gate, *outputs, "--", *files]
+    return ["audit", *shlex.split(env["AUDITOR_OPTIONS"]), *policy, *gate, *outputs, "--", *patterns]
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Putting an audit's results together as its record."""
 
 import logging
+import re
 from math import isfinite
 from typing import Any
 
@@ -13,22 +14,25 @@ from auditor.evidence.estimate import basis, estimate, last_known_run, no_skill_
 from auditor.evidence.flaws import staircase
 from auditor.evidence.lab import Lab
 from auditor.evidence.source import why_script_cannot_clear
+from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
 from auditor.inputs.options import DOCS, Options
+from auditor.inputs.privacy import MAX_HIDDEN_ROWS, without_cells
+from auditor.policy import Policy, resolved_policy
 from auditor.record import ClaimRecord, Estimate, Evidence, Finding, IntervalChart, Point
 from auditor.report.result import Audit
 from auditor.wording import capital
 
 
-def assemble(lab: Lab, findings: list[Finding], claims: list[Claim]) -> Audit:
-    """`claims` are all that were audited together, which the command must repeat."""
+def assemble(lab: Lab, findings: list[Finding], claims: list[Claim], whole_policy: Policy) -> Audit:
+    """`claims` are all that were audited together, which the command must repeat. `whole_policy` is for all models."""
     case = lab.case
-    findings = [verdict.under_policy(finding, lab.policy, case.model.name) for finding in findings]
+    findings = [verdict.under_policy(finding, lab.policy) for finding in findings]
     spelled = [f"{each.metric.name}={each.text}" for each in claims]
     outcome = _estimate_or_why_not(lab)
     honest = outcome if isinstance(outcome, Estimate) else None
     claim = ClaimRecord(case.metric.name, case.claim.value, case.claim.text, case.metric.label, case.design.describe())
-    return Audit(
+    record = Audit(
         verdict=verdict.decide(findings, honest),
         headline=verdict.headline(claim, outcome),
         reason=verdict.reason(findings, outcome),
@@ -43,10 +47,21 @@ def assemble(lab: Lab, findings: list[Finding], claims: list[Claim]) -> Audit:
         inputs=list(case.inputs),
         versions=versions_for(case),
         seed=case.options.seed,
-        policy=msgspec.json.decode(msgspec.json.encode(lab.policy)),
+        policy=resolved_policy(whole_policy),
         command=command_line("audit", _chosen(case.options) | {"claim": spelled, "disagreements": None}, DOCS),
         evidence=_evidence(lab),
     )
+    return _without_rare_levels(record, case)
+
+
+def _without_rare_levels(record: Audit, case: Case) -> Audit:
+    """An indicator column is named for its level, which may be one person's."""
+    text = whole = msgspec.json.encode(record).decode()
+    for name, source in sorted(case.columns.dummies.items(), key=lambda item: -len(item[0])):
+        if (spelled := msgspec.json.encode(name).decode()[1:-1]) in text and case.table[name].sum() <= MAX_HIDDEN_ROWS:
+            hidden = msgspec.json.encode(f"a rare level of {source}").decode()[1:-1]
+            text = re.sub(rf"{re.escape(spelled)}(?!\w)", hidden.replace("\\", r"\\"), text)
+    return record if text == whole else msgspec.json.decode(text, type=Audit)
 
 
 def _estimate_or_why_not(lab: Lab) -> Estimate | NoEstimateError:
@@ -56,13 +71,18 @@ def _estimate_or_why_not(lab: Lab) -> Estimate | NoEstimateError:
         return error
     except RefitError as error:
         return NoEstimateError(
-            "the model could not be refitted", "a model that can be fitted to part of the table", str(error)
+            "the model could not be refitted",
+            "a model that can be fitted to part of the table",
+            without_cells(str(error), lab.case.table),
         )
     except MemoryError:
         raise
     except Exception as error:
         logging.getLogger("auditor").debug("The estimate broke.", exc_info=True)
-        detail = f"It raised {type(error).__name__}: {one_line(error)}. Set AUDITOR_TRACEBACK=1 to see where."
+        detail = (
+            f"It raised {type(error).__name__}: {without_cells(one_line(error), lab.case.table)}. "
+            "Set AUDITOR_TRACEBACK=1 to see where."
+        )
         return NoEstimateError("auditor itself broke", "a release of auditor that mends this bug", detail)
 
 

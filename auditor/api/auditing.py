@@ -14,6 +14,7 @@ from auditor.api.disagreements import write_disagreements
 from auditor.checks.runner import refuse_unknown_checks, run_checks
 from auditor.evidence.column_recovery import with_columns_found
 from auditor.evidence.lab import Lab, Progress
+from auditor.evidence.set_aside import with_ignored_columns_tried
 from auditor.evidence.split_recovery import with_test_rows_found
 from auditor.evidence.suspects import with_suspects_tried
 from auditor.evidence.weighting import with_weights_settled
@@ -21,9 +22,10 @@ from auditor.inputs.build import build_cases
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
 from auditor.inputs.claim_file import read_claim_file
+from auditor.inputs.claim_set import DroppedClaim
 from auditor.inputs.files import is_path
 from auditor.inputs.options import parse_options
-from auditor.inputs.policy_file import read_policy
+from auditor.inputs.policy_file import policy_for, read_policy, with_policy_columns
 from auditor.inputs.rivals import with_rivals
 from auditor.report.summary import plain_verdict
 
@@ -53,18 +55,26 @@ def audit(
     given = {
         name: value for name, value in dict(options, model=model, data=data, target=target).items() if value is not None
     }
+    return audit_options(given, claim_file, progress)
+
+
+def audit_options(
+    given: dict[str, Any], claim_file: Any, progress: Progress | None, dropped: tuple[DroppedClaim, ...] = ()
+) -> Any:
+    """Return what `audit` does. `dropped` holds the claim files that a gated branch took out of this run."""
     chosen = ({} if claim_file is None else read_claim_file(Path(claim_file), is_gated="gate" in given)) | given
     settings = parse_options(chosen)
-    policy, policy_hash = read_policy(settings.policy, settings.gate)
-    refuse_unknown_checks(settings, policy)
-    first, *others = build_cases(settings)
+    whole_policy, policy_hash = read_policy(settings.policy, settings.gate)
+    refuse_unknown_checks(settings, whole_policy)
+    policy = policy_for(whole_policy, settings, dropped)
+    first, *others = build_cases(with_policy_columns(settings, policy))
     first = with_rivals(first)
-    first = replace(first, inputs=(*first.inputs, *policy_hash))
+    first = replace(first, inputs=(*first.inputs, *policy_hash), dropped_claims=dropped)
     # Workers use one thread each, and the record must not depend on where a fit ran.
     with closing(Lab(first, policy, progress)) as lab, threadpool_limits(1):
         lab = _settled(lab, [case.claim for case in (first, *others)])
         labs = [lab, *(lab.for_claim(other.claim) for other in others)]
-        records = [assemble(each, run_checks(each), [each.case.claim for each in labs]) for each in labs]
+        records = [assemble(each, run_checks(each), [each.case.claim for each in labs], whole_policy) for each in labs]
         if settings.disagreements is not None and records[0].estimate is not None:
             write_disagreements(lab, Path(settings.disagreements))
     return records[0] if isinstance(chosen.get("claim"), str) else records
@@ -76,6 +86,7 @@ def _settled(lab: Lab, claims: list[Claim]) -> Lab:
         with_columns_found,
         partial(with_test_rows_found, claims=claims),
         with_weights_settled,
+        with_ignored_columns_tried,
         partial(with_suspects_tried, tie="groups"),
         partial(with_suspects_tried, tie="time-order"),
     ]

@@ -14,6 +14,7 @@ from auditor.inputs.files import is_path
 from auditor.inputs.options import Doc, flag
 from auditor.record import Subject
 from auditor.version import VERSION, library_versions
+from auditor.wording import shown_path
 
 _MODEL_LIBRARIES = ("xgboost", "lightgbm", "catboost", "imblearn")
 _WHERE_IT_RAN = ("jobs", "scheduler")  # these cannot change a record
@@ -54,6 +55,12 @@ def command_line(command: str, given: Mapping[str, Any], docs: Mapping[str, Doc]
         if doc.kind == "list" and not isinstance(value, str | Number):
             value = ",".join(map(str, value))
         for each in value if doc.kind == "many" and not isinstance(value, str) else [value]:
-            text = str(each) if is_path(each) or isinstance(each, Number) else f"{name.upper()}_{doc.metavar}"
+            text = _spelled(each, name, doc)
             words += [flag(name)] if doc.kind == "flag" else [flag(name), text]
     return shlex.join(words)
+
+
+def _spelled(value: Any, name: str, doc: Doc) -> str:
+    if not is_path(value) and not isinstance(value, Number):
+        return f"{name.upper()}_{doc.metavar}"
+    return shown_path(str(value)) if doc.metavar == "FILE" else str(value)

@@ -11,7 +11,9 @@ import msgspec
 from auditor.api.auditing import audit
 from auditor.errors import InputError
 from auditor.inputs.options import DOCS, ROLES, flag
+from auditor.policy import resolved_policy
 from auditor.record import Record
+from auditor.wording import shown_path
 
 # A record may come from anyone, so it cannot make a re-run run code, write a file or use the network.
 _NEVER_REPLAYED = ("trust", "module", "disagreements", "scheduler", "gate")
@@ -24,13 +26,15 @@ def rerun(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> tuple[R
     for role in ROLES:
         if role in options and role not in paths and role != "policy":
             raise InputError(f"A re-run needs the {role} file. Give it with {flag(role)}.")
-    moved = {str(paths[role]): options[role] for role in ROLES if role in options and role in paths}
+    moved = {shown_path(paths[role]): options[role] for role in ROLES if role in options and role in paths}
     files = {role: paths.get(role, record.policy) for role in ROLES if role in options}
     records = audit(**(options | files | own))
     again = next((each for each in records if each.claim.metric == record.claim.metric), records[0])
+    record = msgspec.structs.replace(record, policy=resolved_policy(record.policy))
     old, new = (msgspec.json.decode(msgspec.json.encode(each)) for each in (record, again))
     for fields in (old, new):
-        fields["findings"] = {finding["check"]: finding for finding in fields["findings"]}
+        # What became of other claim files is known only under the gate.
+        fields["findings"] = {each["check"]: each for each in fields["findings"] if each["check"] != "claim-files"}
     return again, [
         place for key in new if key not in _MAY_DIFFER for place in _differences(old[key], new[key], key, moved)
     ]

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from auditor import verdict
+from auditor.api.consistency import first_page_agrees, signs_of_editing
 from auditor.errors import InputError
 from auditor.inputs.files import IN_MEMORY, hash_file, is_path, model_file_in
 from auditor.inputs.options import DOCS, ROLES, flag, refuse_unknown
+from auditor.policy import resolved_policy
 from auditor.record import InputHash, Record
+from auditor.report import pdf
 from auditor.report.result import load_audit
 from auditor.wording import listed
 
@@ -42,7 +44,7 @@ def verify(
     A file that is not given is sought under the name in the record. `rerun` repeats the audit and compares the two.
     """
     refuse_unknown(files, {role: DOCS[role] for role in ROLES})
-    record = load_audit(record)
+    source, record = record, load_audit(record)
     given = {role: path for role, path in files.items() if path is not None}
     for role in (role for role, path in given.items() if not is_path(path)):
         raise InputError(f"The {role} must be given as a file, since a record holds the hashes of files.")
@@ -52,6 +54,10 @@ def verify(
     steps = [_file_step(role, recorded.get(role), paths.get(role)) for role in recorded | given]
     are_same_files = all(step.status != "failed" for step in steps)
     steps += _verdict_steps(record)
+    if is_path(source) and (content := Path(source).read_bytes()).startswith(b"%PDF"):
+        steps.append(_page_step(record, content))
+    if "policy" in recorded and "policy" in paths and are_same_files:
+        steps += _policy_steps(record, paths["policy"])
     if rerun and are_same_files:
         own = {"trust": trust, "module": given.get("module"), "progress": progress}
         steps.append(_rerun_step(record, paths | given, own))
@@ -76,10 +82,8 @@ def _verdict_steps(record: Record) -> Iterator[Step]:
     yield Step(
         "ok" if record.verdict == "pass" else "failed", f"The verdict was {record.verdict.upper()}. {record.headline}"
     )
-    if verdict.decide(record.findings, record.estimate) != record.verdict:
-        yield Step("failed", "The verdict does not follow from the findings, so the record has been edited.")
-    if not any(each.role in ("model", "predictions") for each in record.inputs):
-        yield Step("failed", "The record names no model, so it has been edited.")
+    for sign in signs_of_editing(record):
+        yield Step("failed", f"{sign} So the record has been edited.")
     if skipped := [finding.check for finding in record.findings if finding.status == "skipped"]:
         yield Step("not checked", f"The audit did not run {listed(skipped, most=len(skipped))}.")
     for finding, waiver in record.waived:
@@ -87,6 +91,21 @@ def _verdict_steps(record: Record) -> Iterator[Step]:
             yield Step("failed", f"The waiver of {finding.check} expired on {waiver.expires}.")
         else:
             yield Step("ok", f"{waiver.owner} waived {finding.check}: {waiver.reason}")
+
+
+def _page_step(record: Record, document: bytes) -> Step:
+    if first_page_agrees(record, pdf.first_page_text(document)):
+        return Step("ok", "Page one states the verdict and the headline of the attached record.")
+    return Step("failed", "Page one does not state the verdict and the headline of the attached record.")
+
+
+def _policy_steps(record: Record, path: Path) -> Iterator[Step]:
+    """The file's hash is right, but the record's copy of it is what the verdict was worked out from."""
+    from auditor.inputs.policy_file import read_policy  # it imports scikit-learn
+
+    stated = resolved_policy(read_policy(path)[0])
+    if differing := [key for key, value in record.policy.items() if stated.get(key) != value]:
+        yield Step("failed", f"The record's policy differs from {path} in {listed(differing)}, so it has been edited.")
 
 
 def _rerun_step(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> Step:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from auditor.checks.claim import calibration, holdout, no_skill, protocol, reproduction
-from auditor.checks.demands import minimum_score, script
+from auditor.checks.claim import calibration, declarations, holdout, no_skill, protocol, reproduction
+from auditor.checks.demands import claim_files, minimum_score, script
 from auditor.checks.leakage import (
     groups,
     overlap,
@@ -73,12 +73,14 @@ CHECKS = {
         ),
         Check("target-proxy", "Telltale columns", target_proxy.check, needs_training_rows=True),
         Check("protocol", "Evaluation design", protocol.check),
+        Check("declarations", "Author's terms", declarations.check),
         Check("no-skill", "Lead over no skill", no_skill.check),
         Check("rule", "Lead over the rule", rule.check),
         Check("versus", "Lead over a rival", versus.check),
         Check("holdout", "Untouched rows", holdout.check),
         Check("minimum-score", "Minimum score", minimum_score.check, is_demand=True),
         Check("script", "Training script", script.check, is_demand=True),
+        Check("claim-files", "Dropped claims", claim_files.check, is_demand=True),
         Check("challengers", "Simpler models", challengers.check, needs_training_rows=True, only_informs=True),
         Check("monotonic", "Directions of effect", monotonic.check, needs_training_rows=True, only_informs=True),
         Check("knowledge", "Prior knowledge", knowledge.check, needs_training_rows=True, only_informs=True),

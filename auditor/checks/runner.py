@@ -11,6 +11,7 @@ from auditor.evidence.estimate import basis
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.withholding import why_no_estimate
 from auditor.inputs.options import Options
+from auditor.inputs.privacy import without_cells
 from auditor.policy import Policy
 from auditor.record import Finding
 
@@ -24,7 +25,8 @@ def refuse_unknown_checks(options: Options, policy: Policy) -> None:
 
 
 def run_checks(lab: Lab) -> list[Finding]:
-    checks = [check for check in CHECKS.values() if not check.is_demand or check.name in lab.policy.demanded]
+    demanded = [*lab.policy.demanded, *(["claim-files"] if lab.case.dropped_claims else [])]
+    checks = [check for check in CHECKS.values() if not check.is_demand or check.name in demanded]
     return [_labelled(_run(check, lab), check, lab.policy) for check in checks]
 
 
@@ -44,13 +46,15 @@ def _run(check: Check, lab: Lab) -> Finding:
         return Finding(status="skipped", summary=str(error))
     except MemoryError:
         raise
+    except InputError:
+        raise
     except AuditorError as error:
+        cause = without_cells(str(error), lab.case.table)
         if check.only_informs:
-            return Finding(status="skipped", summary=str(error))
-        cause = str(error)
+            return Finding(status="skipped", summary=cause)
     except Exception as error:
         logging.getLogger("auditor").debug("The check %s broke.", check.name, exc_info=True)
-        cause = f"The check broke with {type(error).__name__}: {one_line(error)}."
+        cause = f"The check broke with {type(error).__name__}: {without_cells(one_line(error), lab.case.table)}."
     return Finding(status="skipped", summary=cause, crashed=True, remedy=f"Resolve this, then audit again. {cause}")
 
 
@@ -76,6 +80,6 @@ def _labelled(finding: Finding, check: Check, policy: Policy) -> Finding:
         title=check.title,
         why=check.sections.get("Why it matters", ""),
         required=check.name in policy.required or check.is_demand,
-        by_policy=check.is_demand,
+        by_policy=check.is_demand or finding.by_policy,
         figures={name: value for name, value in figures.items() if isfinite(value)},
     )

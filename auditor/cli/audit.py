@@ -1,4 +1,3 @@
-import os
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -11,6 +10,7 @@ from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
 from auditor.cli.progress import progress_bar
 from auditor.errors import InputError
+from auditor.inputs.claim_set import dropped_claims, expand
 from auditor.inputs.options import DOCS
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 
 @click.command("audit", params=[*flags_for(DOCS), output.out_option("audit"), output.format_option()])
-@click.argument("claim_files", nargs=-1, type=click.Path(path_type=Path), metavar="[CLAIM.toml]...")
-def command(claim_files: tuple[Path, ...], out: Path, formats: str, **options: Any) -> int:
+@click.argument("claim_files", nargs=-1, metavar="[CLAIM.toml]...")
+def command(claim_files: tuple[str, ...], out: Path, formats: str, **options: Any) -> int:
     """Rule on a claim and write the reports.
 
     With neither --test nor --test-size, the claim is taken as a cross-validated score on --data.
@@ -27,40 +27,43 @@ def command(claim_files: tuple[Path, ...], out: Path, formats: str, **options: A
 
     \b
     auditor audit --model model.joblib --data heart.csv --target chd --claim roc_auc=0.81
-    auditor audit models/*/claim.toml --policy policy.toml --gate origin/main
+    auditor audit 'models/*/claim.toml' --policy policy.toml --gate origin/main
     """
     return audit_and_report(claim_files, out, formats, values_of(options, DOCS))
 
 
-def audit_and_report(claim_files: Sequence[Path], out: Path, formats: str, options: dict[str, Any]) -> int:
+def audit_and_report(claim_files: Sequence[str], out: Path, formats: str, options: dict[str, Any]) -> int:
     from auditor.report import press, summary, terminal
     from auditor.report.formats import parse_formats
 
-    names, files = parse_formats(formats), list({os.path.abspath(path): path for path in claim_files}.values())  # noqa: PTH100
+    names, files = parse_formats(formats), expand(claim_files, options.get("gate"))
     if len(files) > 1 and options.get("disagreements"):
         raise InputError("--disagreements names one file, so it needs one claim file.")
-    with output.no_stale_reports(out), press.warmed_up(names) as render:
-        records = _records_by_stem(files, options)
-        for notice in dict.fromkeys(notice for record in records.values() for notice in record.notices):
-            output.notify(notice)
+    with output.earlier_reports_held(out) as held, press.warmed_up(names) as render:
+        records = _records_by_stem(claim_files, files, options)
         try:
+            for notice in dict.fromkeys(notice for record in records.values() for notice in record.notices):
+                output.notify(notice)
             terminal.show_all(list(records.values()))
-        finally:  # a closed pipe must not cost the reports
-            output.deliver(records, out, names, render=render)
+        except (BrokenPipeError, SystemExit):  # rich exits when its reader has gone, as `head` does
+            output.stop_printing()
+        output.deliver(records, held, names, render=render)
     return output.EXIT_CODES[summary.worst_verdict(records.values())]
 
 
-def _records_by_stem(files: list[Path], options: dict[str, Any]) -> "dict[str, Record]":
+def _records_by_stem(patterns: Sequence[str], files: list[Path], options: dict[str, Any]) -> "dict[str, Record]":
     records: dict[str, Record] = {}
+    given, revision = {name: value for name, value in options.items() if value is not None}, options.get("gate")
     with progress_bar() as progress:
-        from auditor.api.auditing import audit
+        from auditor.api.auditing import audit_options
         from auditor.inputs.claim_file import read_claim_file
 
-        for later in files[1:]:  # a typo in the last file should not wait for all the audits before it
-            read_claim_file(later, is_gated=options.get("gate") is not None)
+        for path in files:  # a typo in the last file should not wait for all the audits before it
+            read_claim_file(path, is_gated=revision is not None)
+        dropped = dropped_claims(patterns, files, revision) if files and revision is not None else ()
         for path, name in zip_longest(files, _short_names(files)):
             try:
-                result = audit(claim_file=path, progress=progress, **options)
+                result = audit_options(given, path, progress, dropped)
             except InputError as error:
                 raise error if len(files) < 2 or str(path) in str(error) else InputError(f"{path}: {error}") from None
             own = result if isinstance(result, list) else [result]

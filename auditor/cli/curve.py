@@ -24,7 +24,7 @@ def command(out: Path, formats: str, **options: Any) -> None:
     from auditor.report.formats import parse_formats
 
     names, lines = parse_formats(formats, of_curve=True), [f"{'Rows':>10} {'Mean':>10} {'SD':>10} {'Fits':>5}  Model"]
-    with output.no_stale_reports(out, "curve"), press.warmed_up(names) as render:
+    with output.earlier_reports_held(out, "curve") as held, press.warmed_up(names) as render:
         with progress_bar() as progress:
             from auditor.api.curving import curve
 
@@ -38,7 +38,7 @@ def command(out: Path, formats: str, **options: Any) -> None:
             record = curve(progress=progress, on_point=show, **values_of(options, CURVE_DOCS))
         for notice in record.notices:
             output.notify(notice)
-        output.deliver({"curve": record}, out, names, "curve", render)
+        output.deliver({"curve": record}, held, names, render)
     for title, sentences in [("Compared", record.comparison), *((each.name, each.answers) for each in record.curves)]:
         if sentences:
             click.secho(f"\n{printable(title)}", bold=True)

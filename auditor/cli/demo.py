@@ -16,7 +16,7 @@ def command(out: Path, formats: str) -> None:
     example = leaked_selection()
     output.notify(f"{example.story}\n")
     claim_file = example.write(out / "demo-case")
-    audit_and_report([claim_file], out, formats, {})
+    audit_and_report([str(claim_file)], out, formats, {})
     output.notify(
         f"The model, the data and the claim are in {claim_file.parent}. Repeat with: auditor audit {claim_file}"
     )

@@ -14,6 +14,7 @@ import click
 from auditor.cli import audit, curve, demo, diff, explain, init, plan, render, scan, schema, verify
 from auditor.cli.output import notify
 from auditor.errors import AuditorError, one_line
+from auditor.inputs.privacy import without_cells
 from auditor.version import VERSION
 
 _ERROR = 2
@@ -50,7 +51,7 @@ def run(arguments: list[str] | None = None, tell: Callable[[str], None] = notify
     except Exception as error:
         if os.environ.get("AUDITOR_TRACEBACK"):
             raise
-        cause = f"{type(error).__name__}: {one_line(error)}"
+        cause = f"{type(error).__name__}: {without_cells(one_line(error))}"
         tell(f"Error: auditor broke, with {cause}. Set AUDITOR_TRACEBACK=1 to see where.")
     return _ERROR
 

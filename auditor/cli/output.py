@@ -1,6 +1,8 @@
 """What the commands share: the --out and --format options, and writing the reports."""
 
 import contextlib
+import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +14,7 @@ from auditor.wording import printable
 
 if TYPE_CHECKING:
     from auditor.record import AnyRecord
+    from auditor.report.earlier import HeldReports
     from auditor.report.formats import Render
 
 EXIT_CODES = {"fail": 1, "inconclusive": 3, "pass": 0}
@@ -27,7 +30,8 @@ def format_option(default: str = "json,html,pdf") -> click.Option:
 
 
 def notify(message: str) -> None:
-    click.echo(printable(message), err=True)
+    with contextlib.suppress(BrokenPipeError):  # a reader that has gone must not stop the work
+        click.echo(printable(message), err=True)
 
 
 def write_reports(
@@ -55,37 +59,34 @@ def write_reports(
 
 
 def deliver(
-    records: "Mapping[str, AnyRecord]",
-    folder: Path,
-    names: list[str],
-    family: str = "audit",
-    render: "Render | None" = None,
+    records: "Mapping[str, AnyRecord]", held: "HeldReports", names: list[str], render: "Render | None" = None
 ) -> None:
-    from auditor.report.formats import earlier_reports
-
+    held.restore_those_of(records)
     # With no PDF possible, the record is what keeps the work from being lost.
-    if (
-        not write_reports(records, folder, names, outdated=earlier_reports(folder, records, family), render=render)
-        and "json" not in names
-    ):
-        write_reports(records, folder, ["json"], outdated=[])
+    if not write_reports(records, held.folder, names, outdated=[], render=render) and "json" not in names:
+        write_reports(records, held.folder, ["json"], outdated=[])
 
 
 @contextlib.contextmanager
-def no_stale_reports(folder: Path, family: str = "audit") -> Iterator[None]:
-    """After a fault, no earlier report may pass for this run's. Bad input starts no run, and leaves them be."""
-    from auditor.report.formats import earlier_reports, refuse_unwritable, set_aside
+def earlier_reports_held(folder: Path, family: str = "audit") -> "Iterator[HeldReports]":
+    """While a run lasts no earlier report has its name, so none can pass for this run's even if it is killed."""
+    from auditor.report.earlier import HeldReports
+    from auditor.report.formats import refuse_unwritable
 
     refuse_unwritable(folder)
+    held = HeldReports(folder, family)
     try:
-        yield
-    except (InputError, BrokenPipeError):
+        yield held
+    except InputError:  # bad input is no run
+        held.restore_all()
         raise
-    except BaseException:
-        with contextlib.suppress(OSError):
-            set_aside(earlier := earlier_reports(folder, {}, family))
-            _tell_set_aside(earlier)
-        raise
+    finally:
+        _tell_set_aside(held.release())
+
+
+def stop_printing() -> None:
+    """Send what is still to be printed nowhere, once its reader has gone."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _tell_set_aside(paths: Iterable[Path]) -> None:

@@ -15,12 +15,14 @@ from sklearn.preprocessing import StandardScaler
 from auditor.evidence.job import thinned
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
+from auditor.inputs.privacy import MAX_HIDDEN_ROWS
 from auditor.record import Table
 from auditor.stats.association import filled
 from auditor.stats.metrics import ACCURACY
 from auditor.wording import number, rounded
 
-_LEAST_IN_LEAF, _LEAST_IN_FOREST_LEAF = 10, 15
+# The tree is printed, so no leaf, and no level that it names, may be of so few rows that it must be hidden.
+_LEAST_IN_LEAF, _LEAST_IN_FOREST_LEAF = MAX_HIDDEN_ROWS + 1, 15
 # A tree of four leaves learns nothing more from further rows, though it must sort them all.
 ROWS_FOR_A_SMALL_TREE = 20_000
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from auditor.errors import RefitError
 from auditor.evidence.comparison import on_same_folds
 from auditor.evidence.detection import Found
 from auditor.evidence.duplicates import oversampled_rows
@@ -113,6 +114,8 @@ def measure(lab: Lab, metric: Metric) -> Measurement:
 
 def measure_run(lab: Lab, run: Run, metric: Metric, *, is_widened: bool) -> Measurement:
     case, level = lab.case, lab.policy.confidence
+    if np.ptp(run.truth[run.rows].astype(float)) == 0:
+        raise RefitError("All the scored rows have the same outcome. Check that the time column does not follow it.")
     sample = run.sample(metric, case.options.seed)
     z, clusters = z_for(level), case.structure.at(run.rows).clusters()
     if clusters is not None or sample.weights is not None:

@@ -78,7 +78,7 @@ def _resampled_rows(lab: Lab) -> frozenset[int]:
 
 def _proxy_columns(lab: Lab) -> tuple[str, ...]:
     # Only a person can say that such a column is legitimate, and a waiver says so.
-    if not lab.case.is_enabled("target-proxy") or lab.policy.waiver_for("target-proxy", lab.case.model.name):
+    if not lab.case.is_enabled("target-proxy") or lab.policy.waiver_for("target-proxy"):
         return ()
     return tuple(proxy.column for proxy in evidence_of(proxies(lab)) or ())
 

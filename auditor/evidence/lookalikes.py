@@ -140,7 +140,7 @@ def time_lookalikes(case: Case) -> dict[str, Array | None]:
     """Return each column that may be a date, with the rank of each row's time if it can be put in order."""
     found: dict[str, Array | None] = {}
     for name in _searched(case):
-        if not _is_time(case.table[name]):
+        if not looks_like_time(case.table[name]):
             continue
         try:
             found[name] = time_ranks(case.table[name])
@@ -149,7 +149,7 @@ def time_lookalikes(case: Case) -> dict[str, Array | None]:
     return dict(sorted(found.items(), key=lambda item: (0 if item[1] is None else -item[1].max(), item[0])))
 
 
-def _is_time(values: "pd.Series[Any]") -> bool:
+def looks_like_time(values: "pd.Series[Any]") -> bool:
     words, present = set(name_words(values.name)), values.dropna()
     if words & _BIRTH_WORDS:
         return False

@@ -71,7 +71,8 @@ def _two_classes(model: Any, features: Any, raw: Array, outcome: Outcome) -> Pre
     else:
         scores = labels.astype(float) if probabilities is None else probabilities
     if outcome.threshold is not None:
-        labels = (scores if probabilities is None else probabilities) >= outcome.threshold
+        stated = (scores if probabilities is None else probabilities) >= outcome.threshold
+        return Predictions(stated, scores, probabilities, labels)
     return Predictions(labels, scores, probabilities)
 
 

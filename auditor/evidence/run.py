@@ -37,6 +37,11 @@ class Run:
         return self._pooled[0].rows
 
     @property
+    def pooled_predictions(self) -> Predictions:
+        """The first repeat's predictions, in the order of `rows`."""
+        return self._pooled[0].predictions
+
+    @property
     def has_one_row_folds(self) -> bool:
         return len(self.repeats[0]) > 1 and all(len(fold.rows) == 1 for fold in self.repeats[0])
 

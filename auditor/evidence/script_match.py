@@ -93,7 +93,7 @@ def _tables_read(case: Case, facts: ScriptFacts) -> list[pd.DataFrame]:
     """Return the script's tables that are at hand. A path that leads out of the project is not followed."""
     assert case.script is not None
     tables = [getattr(datasets, name)(as_frame=True).data for name in _BUNDLED if name in facts.loaders]
-    folders = [Path(case.script.name).resolve().parent, Path.cwd().resolve()]
+    folders = [case.script.path.resolve().parent, Path.cwd().resolve()]
     for path in {(folder / name).resolve() for name in facts.files if "\0" not in name for folder in folders}:
         if any(map(path.is_relative_to, folders)) and ".git" not in path.parts and path.is_file():
             try:

@@ -27,7 +27,9 @@ _MIN_SUBJECTS, _MAX_WITHIN_SHARE = 20, 0.3
 def with_suspects_tried(lab: Lab, tie: Tie) -> Case:
     """Return the case with what each lookalike showed. One that matters is kept as the case's groups or times."""
     case = lab.case
-    if tie in case.structure.ties or case.stored is not None or not case.is_enabled(tie):
+    # A column with one row for each value keeps nothing apart, so naming it settles nothing.
+    is_named = tie in case.structure.ties and (tie != "groups" or case.units() < case.rows)
+    if is_named or case.stored is not None or not case.is_enabled(tie):
         return case
     lookalikes = group_lookalikes(case) if tie == "groups" else time_lookalikes(case)
     suspects = [
@@ -41,7 +43,7 @@ def with_suspects_tried(lab: Lab, tie: Tie) -> Case:
     if worst is None and tie == "groups":
         worst = next((each for each in suspects if _repeats_outcomes(case, each, lookalikes[each.column])), None)
     # A waiver says that the model is meant for the same subjects, or the same period.
-    if worst is None or lab.policy.waiver_for(tie, case.model.name):
+    if worst is None or lab.policy.waiver_for(tie):
         return case
     codes = lookalikes[worst.column]
     assert codes is not None

@@ -20,7 +20,8 @@ from auditor.inputs.held_out import Joined, join, read_test_table
 from auditor.inputs.limits import MOST_CLASSES
 from auditor.inputs.model import Model, read_model
 from auditor.inputs.options import Options
-from auditor.inputs.outcome import Outcome, label_key, read_outcome
+from auditor.inputs.outcome import Outcome, label_key, read_outcome, read_weights
+from auditor.inputs.privacy import MAX_HIDDEN_ROWS, common_levels
 from auditor.inputs.scorers import task_of_metric
 from auditor.inputs.script import read_script
 from auditor.inputs.stored import outcome_column, read_stored
@@ -44,7 +45,7 @@ def build_cases(options: Options) -> list[Case]:
         raise InputError("Two claims name the same metric. Claim each metric once.")
     _refuse_without_probabilities(case, claims)
     if options.source is not None:
-        script = read_script(Path(options.source))
+        script = read_script(Path(options.source), is_published=True)
         case = replace(case, script=script, inputs=(*case.inputs, script.hash))
     if options.module is not None:
         case = replace(case, inputs=(*case.inputs, hash_file("module", Path(options.module))))
@@ -109,6 +110,7 @@ def _from_model(options: Options, model: Model, data: Table) -> tuple[Case, list
     notices += (*outcome.notices, *columns.notices, *cell_notices)
     design, hashes = read_design(options, outcome, joined.split), (model.hash, *(table.hash for table in tables))
     case = Case(claims[0], model, frame, columns, outcome, design, structure, None, options, hashes, notices)
+    case = replace(case, unlabelled=pd.concat([table.unlabelled for table in tables]))
     return scorable(case) if model.is_fitted and columns.mismatch is None else case, claims
 
 
@@ -138,9 +140,8 @@ def _from_predictions(options: Options) -> tuple[Case, list[Claim]]:
         (), tuple(column for column in table.frame.columns if column not in aside and column not in own), (), {}, ()
     )
     hashes, notices = tuple(each.hash for each in tables), (*table.notices, notice)
-    return Case(
-        claims[0], model, table.frame, columns, outcome, design, structure, None, options, hashes, notices, predictions
-    ), claims
+    case = Case(claims[0], model, table.frame, columns, outcome, design, structure, None, options, hashes, notices)
+    return replace(case, stored=predictions, unlabelled=table.unlabelled), claims
 
 
 def _outcome(options: Options, model: Model, rows: Joined, name: str) -> tuple[Outcome, list[Claim], list[str]]:
@@ -150,6 +151,11 @@ def _outcome(options: Options, model: Model, rows: Joined, name: str) -> tuple[O
     if task is None:
         classes = tuple({label_key(label): label for label in sorted(rows.outcome.unique(), key=str)}.values())
         task = "binary" if len(classes) <= 2 else "multiclass"
+        if len(classes) > MAX_HIDDEN_ROWS and 2 * len(common_levels(rows.outcome)) < len(classes):
+            raise InputError(
+                f"Most of the {len(classes):,} values of '{rows.outcome.name}' are too rare to be classes. "
+                "Check --target."
+            )
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"The outcome has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Check --target."
@@ -170,7 +176,4 @@ def _outcome(options: Options, model: Model, rows: Joined, name: str) -> tuple[O
     if options.weights is None:
         return replace(outcome, threshold=options.threshold), claims, []
     column = find_column(rows.frame, options.weights, name)
-    weights = pd.to_numeric(rows.frame[column], errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise InputError(f"--weights needs a number of 0 or more in every row of column '{column}'.")
-    return replace(outcome, threshold=options.threshold, weights=weights), claims, [column]
+    return replace(outcome, threshold=options.threshold, weights=read_weights(rows.frame[column])), claims, [column]

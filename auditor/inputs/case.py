@@ -1,7 +1,7 @@
 """The case: everything that was handed over, read and checked."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.inputs.claim import Claim
+from auditor.inputs.claim_set import DroppedClaim
 from auditor.inputs.columns import Columns
 from auditor.inputs.design import CrossValidation, Design, Holdout, Split
 from auditor.inputs.expression import Evaluated
@@ -55,6 +56,8 @@ class Case:
     untouched: "Case | None" = None  # this one, with the rows of --holdout as its test rows
     knowledge: Knowledge | None = None
     suspects: tuple[Suspect, ...] = ()
+    unlabelled: pd.DataFrame = field(default_factory=pd.DataFrame)  # the rows that were left out for having no outcome
+    dropped_claims: tuple[DroppedClaim, ...] = ()
 
     @property
     def metric(self) -> Metric:

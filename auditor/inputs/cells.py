@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
@@ -64,9 +63,10 @@ def _as_numbers(values: "pd.Series[Any]", name: str) -> "pd.Series[Any] | None":
     numbers = pd.to_numeric(text, errors="coerce")
     if text.empty or numbers.notna().mean() < _MOSTLY:
         return None
-    for row, stray in text[numbers.isna()].items():
+    if numbers.isna().any():
         raise InputError(
-            f"{name} has '{stray}' among the numbers of column '{values.name}' (data row {np.int64(str(row)) + 1}). "
+            f"{name} has text among the numbers of column '{values.name}' (data row "
+            f"{numbers.index[numbers.isna()][0] + 1}). "
             "Mend the cell, or leave it empty if the value is missing."
         )
     return numbers.reindex(values.index)

@@ -7,8 +7,9 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.inputs.model import Model
 from auditor.inputs.names import Lookup
+from auditor.inputs.privacy import column_suggestion, listed_columns
 from auditor.inputs.table import Table, find_column, is_unnamed
-from auditor.wording import counted, listed, suggestion
+from auditor.wording import counted, listed
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Columns:
     ignored: tuple[str, ...]
     dummies: dict[str, str]  # the text column behind each indicator column made here
     notices: tuple[str, ...]
+    were_ignored_candidates: bool = False  # the model's columns bear the mark of a choice that included them
     mismatch: str | None = None  # the refusal, unless the model itself can show which columns it takes
 
 
@@ -53,12 +55,14 @@ def match_columns(
             )
             if stated or model.column_names is not None or model.width > len(taken):
                 raise InputError(mismatch)
-            return frame, Columns((), taken, ignored, {}, (), mismatch)
+            return frame, Columns((), taken, ignored, {}, (), mismatch=mismatch)
         if model.column_names is not None:
             frame, taken = frame.rename(columns=dict(zip(taken, model.column_names, strict=True))), model.column_names
             notices.append("The data has no column names, so its columns were taken in the model's order.")
         elif table.has_names and not stated:
-            notices.append(f"The model has no column names, so it was given the table's, in order: {listed(taken)}.")
+            notices.append(
+                f"The model has no column names, so it was given the table's, in order: {listed_columns(taken)}."
+            )
     candidates = tuple(column for column in frame.columns if column not in never and column not in dummies.values())
     return frame, Columns(taken, candidates, ignored, dummies, tuple(notices))
 
@@ -91,7 +95,7 @@ def _with_dummies(
 def _refuse_missing(frame: pd.DataFrame, wanted: tuple[str, ...], name: str) -> None:
     missing = [column for column in wanted if column not in frame.columns]
     if missing:
-        hint = suggestion(missing[0], frame.columns.difference(list(wanted)))
+        hint = column_suggestion(missing[0], frame.columns.difference(list(wanted)))
         remedy = hint if hint.endswith("?") else "Give the table that the model was trained from."
         raise InputError(
             f"{name} lacks {counted(len(missing), 'column')} that the model takes: {listed(missing)}. {remedy}"

@@ -16,7 +16,7 @@ import pandas as pd
 from auditor.errors import InputError, one_line
 from auditor.inputs.limits import MOST_COLUMNS, refuse_shape
 from auditor.inputs.names import bare
-from auditor.wording import suggestion
+from auditor.inputs.privacy import column_suggestion, looks_like_data
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30
@@ -72,15 +72,28 @@ def _find_header(head: list[str], name: str, target: str | None) -> tuple[int, s
             return layout
         fallback = layout if fallback is None or filled(layout) > filled(fallback) else fallback
     if fallback is None:
-        columns = layouts[max(layouts, key=filled)]
-        raise InputError(f"{name} has no column '{target}'. {suggestion(str(target), filter(None, columns))}")
+        raise InputError(f"{name} has no column '{target}'. {_advice(layouts, str(target))}")
     return fallback
+
+
+def _advice(layouts: dict[tuple[int, str], list[str]], target: str) -> str:
+    """Return the columns to choose from. The first full line is the header only if no cell of it recurs below."""
+    widest = max(map(len, layouts.values()))
+    lines = [cells for cells in layouts.values() if len(cells) == widest]
+    header, *rows = [cells for cells in lines if 2 * sum(map(bool, cells)) >= widest] or lines
+    if any(cell and cell == row[place] for row in rows for place, cell in enumerate(header)):
+        return "Its first row looks like data. Give it a header."
+    return column_suggestion(target, filter(None, header))
 
 
 def _refuse_repeated_names(header: list[str], name: str) -> None:
     named = pd.Series([cell for cell in header if cell.strip()])
-    for column in named[named.duplicated()]:
-        raise InputError(f"{name} has more than one column named '{column}'. Rename or remove one.")
+    if named.duplicated().any():
+        if looks_like_data(named):
+            raise InputError(f"The first row of {name} looks like data. Give it a header.")
+        raise InputError(
+            f"{name} has more than one column named '{named[named.duplicated()].iloc[0]}'. Rename or remove one."
+        )
 
 
 def _read(lines: Callable[[], IO[str]], name: str, separator: str) -> pd.DataFrame:
@@ -111,10 +124,9 @@ def _with_local_numbers_read(table: pd.DataFrame, name: str) -> pd.DataFrame:
     )
     has_commas = [column for column in texts if column in by_comma & by_point and texts[column].str.contains(",").any()]
     if has_commas and bool(by_comma - by_point) == bool(by_point - by_comma):
-        values = texts[has_commas[0]]
+        row = texts[has_commas[0]].index[texts[has_commas[0]].str.contains(",")][0] + 1
         raise InputError(
-            f"In {name}, column '{has_commas[0]}' holds "
-            f"{values[values.str.contains(',')].iloc[0]}, where the comma may "
+            f"In {name}, column '{has_commas[0]}' holds numbers (as in data row {row}) whose comma may "
             "mark thousands or decimals. Save the numbers with a decimal point and no thousands separator."
         )
     for column in by_comma | by_point:

@@ -17,8 +17,8 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.names import Lookup, fold
+from auditor.inputs.privacy import column_suggestion, level_suggestion
 from auditor.stats.types import Array
-from auditor.wording import suggestion
 
 _LONGEST = 2000
 _TOKEN = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[^\W\d]\w*|&&?|\|\|?|[<>!=]=|<>|[~!=^≤≥≠\n]""")
@@ -128,7 +128,7 @@ class _Interpreter:
     def _column(self, node: ast.expr) -> "pd.Series[Any]":
         if (name := self.lookup.find(self._word(node))) is None:
             raise InputError(
-                f"there is no column '{self._word(node)}'. {suggestion(self._word(node), self.table.columns)}"
+                f"there is no column '{self._word(node)}'. {column_suggestion(self._word(node), self.table.columns)}"
             )
         self.used[name] = None
         return self.table[name]
@@ -171,7 +171,7 @@ class _Interpreter:
         )
         matching = [level for level in levels if fold(level) == fold(wanted)]
         if not matching and self.checks_levels:
-            raise InputError(f"column '{column.name}' is never '{wanted}'. {suggestion(wanted, map(str, levels))}")
+            raise InputError(f"column '{column.name}' is never '{wanted}'. {level_suggestion(wanted, column)}")
         return np.where(column.isna(), np.nan, column.isin(matching))
 
 

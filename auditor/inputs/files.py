@@ -13,7 +13,7 @@ import msgspec
 from auditor.errors import InputError, one_line
 from auditor.inputs.limits import refuse_size
 from auditor.record import InputHash
-from auditor.wording import suggestion
+from auditor.wording import shown_path, suggestion
 
 Schema = TypeVar("Schema")
 IN_MEMORY = "(in memory)"
@@ -43,7 +43,9 @@ def read_bytes(path: Path, role: str) -> bytes:
 
 
 def hash_of(role: str, name: object, content: bytes) -> InputHash:
-    return InputHash(role, str(name), hashlib.sha256(content).hexdigest())
+    return InputHash(
+        role, shown_path(name) if isinstance(name, Path) else str(name), hashlib.sha256(content).hexdigest()
+    )
 
 
 def hash_file(role: str, path: Path) -> InputHash:

@@ -13,10 +13,10 @@ from auditor.inputs.expression import Evaluated, evaluate
 from auditor.inputs.files import convert_table, is_path, read_toml
 from auditor.inputs.names import fold
 from auditor.inputs.outcome import Outcome, read_outcome
+from auditor.inputs.privacy import level_suggestion
 from auditor.inputs.table import find_column, read_table
 from auditor.record import InputHash
 from auditor.stats.metrics import Metric
-from auditor.wording import suggestion
 
 
 class Prior(Struct, frozen=True, forbid_unknown_fields=True):
@@ -93,7 +93,7 @@ def _merged(values: "pd.Series[Any]", groups: dict[str, list[str | int]]) -> "pd
     names = {fold(level): name for name, levels in groups.items() for level in levels}
     present = {fold(level): level for level in values.dropna().unique()}
     for absent in names.keys() - present.keys():
-        raise InputError(f"Column '{values.name}' has no level '{absent}'. {suggestion(absent, present)}")
+        raise InputError(f"Column '{values.name}' has no level '{absent}'. {level_suggestion(absent, values)}")
     return values.astype(object).map({level: names.get(key, str(level)) for key, level in present.items()})
 
 

@@ -16,7 +16,7 @@ from auditor.inputs.files import IN_MEMORY, hash_of, is_path, model_file_in, rea
 from auditor.inputs.model_file import import_own_code, load_model
 from auditor.record import InputHash
 from auditor.stats.metrics import Task
-from auditor.wording import listed
+from auditor.wording import listed, shown_path
 
 # Settings by which a refit would open files or sockets that the model's file chooses.
 _REACHES_OUT = ("file", "forced", "machine", "mlist", "nodes", "workers", "snapshot", "input_borders", "output_borders")
@@ -47,7 +47,7 @@ def read_model(
 ) -> Model:
     if is_path(source):
         path = model_file_in(Path(source))
-        name, content = str(source), read_bytes(path, role)
+        name, content = shown_path(source), read_bytes(path, role)
         own_code = import_own_code(None if module is None else Path(module), trust=trust)
         saved, digest = load_model(path, content, trust=trust, own_code=own_code), hash_of(role, path, content)
     else:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.names import fold
+from auditor.inputs.privacy import common_levels
 from auditor.stats.metrics import Metric, Task
 from auditor.stats.types import Array
-from auditor.wording import listed
+from auditor.wording import counted, listed
 
 UNNAMED_OUTCOME = "outcome"
 _YES, _NO = {"1", "true", "yes", "y", "positive", "pos"}, {"0", "-1", "false", "no", "n", "negative", "neg"}
@@ -29,6 +30,7 @@ class Outcome:
     notices: tuple[str, ...] = ()
     weights: Array | None = None
     threshold: float | None = None
+    is_usual_event: bool = True  # 1, yes or true, or else the rarer class
 
     @property
     def positive(self) -> Any:
@@ -47,6 +49,13 @@ class Outcome:
                 np.bincount(self.truth, minlength=len(self.classes)) > 0
             ].min()
         )
+
+    def is_event(self, label: Any) -> bool | None:
+        """Say whether a label, in the table's spelling or the model's, is the event. None if it is neither class."""
+        for spelling in (self.class_names, self.classes):
+            if label_key(label) in (keys := [label_key(each) for each in spelling]):
+                return keys.index(label_key(label)) == 1
+        return None
 
     def is_scorable(self, rows: Array) -> bool:
         return len(np.unique(self.truth[rows])) > 1
@@ -68,17 +77,19 @@ def read_outcome(
         )
     if len(shown) > len(classes):
         raise InputError(
-            f"Column '{name}' holds {len(shown):,} labels ({listed(sorted(shown.values()))}), but the model knows "
+            f"Column '{name}' holds {len(shown):,} labels ({_listed_labels(values, shown)}), but the model knows "
             f"only {listed(classes)}. Check --target, and mend any stray labels."
         )
     keys = values.map(spellings).to_numpy()
     if task == "multiclass":
-        return _several_classes(keys, shown, classes, name)
+        return _several_classes(keys, shown, classes, name, _listed_labels(values, shown))
     stated = None if positive is None else label_key(positive)
     to_class, notices = _match(shown, classes, stated, name)
+    usual = _yes_among(list(shown)) or _usual_event_of_model(to_class)
+    rarer = min(sorted(shown, reverse=True), key=lambda key: int((keys == key).sum()))
     if stated is not None:
         event = _stated_event(stated, to_class, shown, name)
-    elif (usual := _yes_among(list(shown)) or _usual_event_of_model(to_class)) is not None:
+    elif usual is not None:
         event = usual
     elif metric.depends_on_positive:
         raise InputError(
@@ -86,29 +97,39 @@ def read_outcome(
             f"Say which: --positive {' or --positive '.join(sorted(shown.values()))}."
         )
     else:
-        event = min(sorted(shown, reverse=True), key=lambda key: int((keys == key).sum()))
+        event = rarer
     (other,) = shown.keys() - {event}
     truth, ordered = np.asarray(keys == event), (to_class[other], to_class[event])
     return Outcome(
-        name, task, np.array(ordered)[truth.astype(int)], truth, ordered, (shown[other], shown[event]), notices
+        name,
+        task,
+        np.array(ordered)[truth.astype(int)],
+        truth,
+        ordered,
+        (shown[other], shown[event]),
+        notices,
+        is_usual_event=event == (usual or rarer),
     )
 
 
 def _quantity(values: "pd.Series[Any]", name: str) -> Outcome:
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    for stray in values[~np.isfinite(numbers)]:
-        raise InputError(f"The model predicts a quantity, but column '{name}' holds '{stray}'. Check --target.")
+    if not np.isfinite(numbers).all():
+        row = int(np.isfinite(numbers).argmin()) + 1
+        raise InputError(
+            f"The model predicts a quantity, but column '{name}' holds no number in data row {row}. Check --target."
+        )
     if np.ptp(numbers) == 0:
         raise InputError(f"Column '{name}' holds one value only. A score needs it to vary.")
     return Outcome(name, "regression", numbers, numbers)
 
 
-def _several_classes(keys: Array, shown: dict[str, str], classes: tuple[Any, ...], name: str) -> Outcome:
+def _several_classes(keys: Array, shown: dict[str, str], classes: tuple[Any, ...], name: str, labels: str) -> Outcome:
     positions, notices = {label_key(label): position for position, label in enumerate(classes)}, []
     if not shown.keys() <= positions.keys():
         if len(shown) != len(classes) or classes != tuple(range(len(classes))) or shown.keys() & positions.keys():
             raise InputError(
-                f"Column '{name}' holds {listed(sorted(shown.values()))}, but the model predicts {listed(classes)}. "
+                f"Column '{name}' holds {labels}, but the model predicts {listed(classes)}. "
                 "Give the table the model's labels."
             )
         positions = {key: position for position, key in enumerate(sorted(shown, key=shown.__getitem__))}
@@ -118,6 +139,13 @@ def _several_classes(keys: Array, shown: dict[str, str], classes: tuple[Any, ...
     truth = np.asarray(pd.Series(keys).map(positions), dtype=int)
     names = tuple(shown.get(key, str(classes[position])) for key, position in positions.items())
     return Outcome(name, "multiclass", np.array(classes)[truth], truth, classes, names, tuple(notices))
+
+
+def _listed_labels(values: "pd.Series[Any]", shown: dict[str, str]) -> str:
+    """A column that was named by mistake may hold anything, so only its common values are listed."""
+    common = sorted(shown[key] for key in common_levels(values.map(label_key)))
+    rare = [counted(len(shown) - len(common), "rare value")] if len(common) < len(shown) else []
+    return listed([*common, *rare])
 
 
 def _shown(label: Any) -> str:
@@ -172,3 +200,10 @@ def _stated_event(stated: str, to_class: dict[str, Any], shown: dict[str, str], 
     if stated not in spellings:
         raise InputError(f"--positive must be a label of column '{name}': {' or '.join(sorted(shown.values()))}.")
     return spellings[stated]
+
+
+def read_weights(values: "pd.Series[Any]") -> Array:
+    weights = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError(f"--weights needs a number of 0 or more in every row of column '{values.name}'.")
+    return np.asarray(weights)

@@ -12,6 +12,7 @@ class Predictions:
     labels: Array
     scores: Array
     probabilities: Array | None
+    own_labels: Array | None = None  # the model's own calls, where a stated threshold has taken their place
 
     def has(self, needs: str) -> bool:
         return needs != "probabilities" or self.probabilities is not None
@@ -24,7 +25,11 @@ class Predictions:
 
     def at(self, rows: Array) -> "Predictions":
         probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Predictions(self.labels[rows], self.scores[rows], probabilities)
+        own_labels = None if self.own_labels is None else self.own_labels[rows]
+        return Predictions(self.labels[rows], self.scores[rows], probabilities, own_labels)
+
+    def as_own_calls(self) -> "Predictions":
+        return self if self.own_labels is None else Predictions(self.own_labels, self.scores, self.probabilities)
 
     def from_other_side(self) -> "Predictions":
         return Predictions(~self.labels, -self.scores, None if self.probabilities is None else 1 - self.probabilities)

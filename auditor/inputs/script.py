@@ -14,6 +14,7 @@ from typing import Any
 from auditor.errors import InputError, one_line
 from auditor.inputs.files import hash_of, read_bytes
 from auditor.record import InputHash
+from auditor.wording import shown_path
 
 MOST_FILE_BYTES = 500_000_000
 MOST_CODE_CHARACTERS = 2_000_000
@@ -58,12 +59,13 @@ class Block:
 @dataclass(frozen=True)
 class Script:
     name: str
+    path: Path
     hash: InputHash
     blocks: tuple[Block, ...]
     unread: tuple[str, ...]
 
 
-def read_script(path: Path) -> Script:
+def read_script(path: Path, *, is_published: bool = False) -> Script:
     if path.is_file() and path.stat().st_size > MOST_FILE_BYTES:
         raise InputError(
             f"The source file {path} is over {MOST_FILE_BYTES // 10**6} MB. Give the code alone, without outputs."
@@ -77,7 +79,13 @@ def read_script(path: Path) -> Script:
         raise InputError(f"The source file {path} is not UTF-8 text. Give a .py or .ipynb file, in UTF-8.") from None
     is_notebook = path.suffix.lower() == ".ipynb" or (text.lstrip()[:1] == "{" and '"nbformat"' in text)
     blocks, unread = _read_notebook(text, path) if is_notebook else _read_module(text, path)
-    return Script(str(path), hash_of("source", path, content), tuple(blocks), tuple(unread))
+    return Script(
+        shown_path(path) if is_published else str(path),
+        path,
+        hash_of("source", path, content),
+        tuple(blocks),
+        tuple(unread),
+    )
 
 
 def _read_module(text: str, path: Path) -> tuple[list[Block], list[str]]:

@@ -1,6 +1,7 @@
 """Predictions that were made elsewhere and saved as a table."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from auditor.errors import InputError
 from auditor.inputs.names import bare
 from auditor.inputs.outcome import Outcome, label_key
 from auditor.inputs.predictions import Predictions
+from auditor.inputs.privacy import listed_columns
 from auditor.inputs.table import find_column, is_unnamed
 from auditor.stats.metrics import ROC_AUC
 from auditor.stats.types import Array
@@ -25,7 +27,9 @@ _ROUNDING = 0.02
 def outcome_column(frame: pd.DataFrame, name: str) -> str:
     found = [column for column in frame.columns if re.fullmatch(_OUTCOME, bare(column))]
     if len(found) != 1:
-        raise InputError(f"Say which column of {name} is the true outcome with --target: {listed(frame.columns)}.")
+        raise InputError(
+            f"Say which column of {name} is the true outcome with --target: {listed_columns(frame.columns)}."
+        )
     return found[0]
 
 
@@ -66,16 +70,18 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
     read.append(f"the {'probabilities' if are_risks else 'scores'} are {listed(ranks)}")
     if scores.ndim == 2:
         labels = scores.argmax(axis=1) if labels is None else labels
-    elif outcome.threshold is not None:
-        labels = scores >= outcome.threshold
     elif labels is None:
         labels = scores > (0.5 if are_risks else 0)
-        read.append(f"the event is called above {0.5 if are_risks else 0}")
-    return Predictions(labels, scores, scores if are_risks else None), f"In {name}, {listed(read)}."
+        if outcome.threshold is None:
+            read.append(f"the event is called above {0.5 if are_risks else 0}")
+    predictions = Predictions(labels, scores, scores if are_risks else None)
+    if outcome.threshold is not None:
+        predictions = replace(predictions, labels=scores >= outcome.threshold, own_labels=labels)
+    return predictions, f"In {name}, {listed(read)}."
 
 
 def _ambiguous(name: str, columns: Any) -> InputError:
-    return InputError(f"Say which columns of {name} hold the predictions, with --predicted: {listed(columns)}.")
+    return InputError(f"Say which columns of {name} hold the predictions, with --predicted: {listed_columns(columns)}.")
 
 
 def _class_of(column: str, outcome: Outcome) -> int | None:
@@ -103,8 +109,8 @@ def _numbers(frame: pd.DataFrame, columns: list[str], name: str) -> Array:
     values = frame[columns].apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
     for row, column in np.argwhere(~np.isfinite(values)):
         raise InputError(
-            f"In {name}, column '{columns[column]}' holds '{frame[columns[column]].iloc[row]}', which is neither "
-            "a number nor one of the outcome's labels."
+            f"In {name}, column '{columns[column]}' holds neither a number nor one of the outcome's labels "
+            f"in data row {row + 1}."
         )
     return np.asarray(values)
 

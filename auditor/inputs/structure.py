@@ -101,9 +101,10 @@ def _as_times(values: "pd.Series[Any]") -> "pd.Series[Any]":
     if not readings:
         raise InputError(f"Cannot read column '{values.name}' as dates in one format. Write them as 2024-03-31.")
     if not readings[0].rank().equals(readings[-1].rank()):
-        example = values[readings[0] != readings[-1]].iloc[0]
+        row = int(np.argmax(readings[0] != readings[-1])) + 1
         raise InputError(
-            f"In column '{values.name}', {example} may be day first or month first. Write it as 2024-03-31."
+            f"In column '{values.name}', dates (as in data row {row}) may be day first or month first. "
+            "Write them as 2024-03-31."
         )
     return readings[0]
 

@@ -12,9 +12,10 @@ from auditor.errors import InputError
 from auditor.inputs.files import IN_MEMORY, hash_of, is_path, read_bytes
 from auditor.inputs.limits import refuse_shape
 from auditor.inputs.names import Lookup
+from auditor.inputs.privacy import column_suggestion
 from auditor.inputs.table_file import parse_table
 from auditor.record import InputHash
-from auditor.wording import counted, suggestion
+from auditor.wording import counted, shown_path
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,14 @@ class Table:
     target: str | None  # the outcome's column in `frame`, if it has one
     has_names: bool
     notices: tuple[str, ...]
+    unlabelled: pd.DataFrame  # the rows that hold something, but no outcome
 
 
 def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
     """Read the rows. `target` is a column's name, or the outcomes themselves."""
     column = str(target) if isinstance(target, str | int) else None
     if is_path(source):
-        name, content = str(source), read_bytes(Path(source), role)
+        name, content = shown_path(source), read_bytes(Path(source), role)
         frame = parse_table(content, name, target=column, encoding=encoding)
     else:
         name, frame = f"The {role} table", _as_frame(source, role)
@@ -56,13 +58,14 @@ def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
     )
     if not has_outcome.any():
         raise InputError(f"{name} has no rows with an outcome. Check the file and --target.")
-    left_out = int(frame[~has_outcome].notna().any(axis=1).sum())
+    unlabelled = frame[~has_outcome].dropna(how="all").infer_objects()
+    left_out = len(unlabelled)
     notices = (f"{name}: {counted(left_out, 'row')} with no outcome left out.",) if left_out else ()
     if not has_outcome.all():
         frame, outcome = frame[has_outcome].reset_index(drop=True), outcome[has_outcome].reset_index(drop=True)
         # Empty rows turn a column of True and False into one of objects.
         frame = frame.infer_objects()
-    return Table(name, digest, frame, outcome, column, has_names, notices)
+    return Table(name, digest, frame, outcome, column, has_names, notices, unlabelled)
 
 
 def _as_bytes(frame: pd.DataFrame, outcome: "pd.Series[Any]") -> bytes:
@@ -75,7 +78,7 @@ def _as_bytes(frame: pd.DataFrame, outcome: "pd.Series[Any]") -> bytes:
 def find_column(frame: pd.DataFrame, wanted: str, name: str) -> str:
     found = Lookup(frame.columns).find(wanted)
     if found is None:
-        raise InputError(f"{name} has no column '{wanted}'. {suggestion(wanted, frame.columns)}")
+        raise InputError(f"{name} has no column '{wanted}'. {column_suggestion(wanted, frame.columns)}")
     return found
 
 

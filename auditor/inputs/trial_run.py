@@ -9,6 +9,7 @@ import pandas as pd
 
 from auditor.errors import InputError, one_line
 from auditor.inputs.case import Case
+from auditor.inputs.privacy import without_cells
 from auditor.stats.types import Array
 
 # On rows that it was trained from, a model this far below chance is being read upside down.
@@ -71,4 +72,4 @@ def _cause(case: Case, error: Exception) -> str:
     for problem, columns in causes.items():
         if len(columns):
             return f"column '{columns[0]}' {problem}. Give the rows as it was trained on them."
-    return f"{one_line(error)}. Give the table as the model was trained on it."
+    return f"{without_cells(one_line(error), case.table)}. Give the table as the model was trained on it."

@@ -116,7 +116,11 @@ def write_atomically(contents: Mapping[Path, bytes], outdated: Iterable[Path] = 
 
 def set_aside(paths: Iterable[Path]) -> None:
     for path in paths:
-        path.replace(path.with_suffix(f".previous{path.suffix}"))
+        path.replace(previous_name(path))
+
+
+def previous_name(path: Path) -> Path:
+    return path.with_suffix(f".previous{path.suffix}")
 
 
 def earlier_reports(folder: Path, current: Mapping[str, AnyRecord], family: str = "audit") -> list[Path]:

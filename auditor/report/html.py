@@ -28,6 +28,7 @@ def _environment() -> Environment:
         "predicting": summary.predicting,
         "curve_table": summary.curve_table,
         "meaning": summary.meaning,
+        "stated_terms": summary.stated_terms,
         "rests_on": summary.rests_on,
         "waived_by": summary.waived_by,
         "fingerprints": summary.fingerprints,

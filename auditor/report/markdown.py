@@ -50,6 +50,7 @@ def _blocks(record: Record, heading: str, title: str) -> list[str]:
     shown = summary.needing_attention(record)
     if not record.attention:
         blocks.append(f"{as_text(record.reason)} {as_text(summary.rests_on(record))}".strip())
+    blocks += [f"{each.title}: {as_text(each.summary)}" for each in summary.stated_terms(record) if each not in shown]
     if shown:
         lines = ["| Check | Status | Finding |", "|---|---|---|"]
         for finding in shown:

@@ -49,3 +49,10 @@ def attached_record(document: bytes) -> bytes:
     if len(records) != 1:
         raise ValueError(f"the PDF has {'several records' if records else 'no record'} attached")
     return records[0]
+
+
+def first_page_text(document: bytes) -> str:
+    """Return the text of page one, which is empty if there is no such page."""
+    from pypdf import PdfReader
+
+    return "".join(page.extract_text() for page in PdfReader(io.BytesIO(document)).pages[:1])

@@ -65,6 +65,15 @@ def rests_on(record: Record) -> str:
     return f"It rests on {_EVIDENCE[record.evidence]}. That cannot rule out {'; '.join(unseen)}."
 
 
+def stated_terms(record: Record) -> list[Finding]:
+    """Return what the author declared, and any claim file that was dropped. Page one always shows them."""
+    return [
+        each
+        for each in record.findings
+        if each.check in ("declarations", "claim-files") and each.status in ("note", "warn", "fail")
+    ]
+
+
 def worst_first(records: Iterable[Record]) -> list[Record]:
     return sorted(records, key=lambda record: _WORST_FIRST.index(record.verdict))
 

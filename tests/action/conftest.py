@@ -26,4 +26,6 @@ def git(tmp_path, monkeypatch):
     run("init", "--initial-branch=main", tmp_path / "work")
     monkeypatch.chdir(tmp_path / "work")
     run("remote", "add", "origin", tmp_path / "origin")
+    run("commit", "--allow-empty", "--message", "Start")
+    run("push", "origin", "main")
     return run

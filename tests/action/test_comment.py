@@ -64,8 +64,13 @@ def test_a_token_that_cannot_write_costs_only_the_comment(github, publish, waits
 
 @pytest.mark.parametrize(
     ("fault", "wait"),
-    [(("GET", 500, {}, False), 1), (("POST", 502, {}, True), 1), (("POST", 403, {"Retry-After": "9"}, False), 9)],
-    ids=["server error", "lost answer", "rate limit"],
+    [
+        (("GET", 500, {}, False), 1),
+        (("POST", 502, {}, True), 1),
+        (("POST", 403, {"Retry-After": "9"}, False), 9),
+        (("POST", 403, {"message": "You have exceeded a secondary rate limit."}, False), 60),
+    ],
+    ids=["server error", "lost answer", "rate limit", "secondary rate limit with no header"],
 )
 def test_a_passing_fault_still_ends_in_one_comment(github, publish, waits, fault, wait):
     github.faults.append(fault)

@@ -10,6 +10,8 @@ from github_stand_in import ACTION, ROOT, run_action
 
 from auditor import examples
 from auditor.checks.catalogue import CHECKS
+from auditor.errors import InputError
+from auditor.inputs.gate import fetch_branch, files_at
 
 TRAIN = """\
 import joblib
@@ -183,3 +185,12 @@ def test_the_pre_commit_hook_stops_only_a_leak(git, cli):
     assert cli(*hook["entry"].split()[1:], "fixed.py", "helper.py")[:2] == (0, "")
     code, out, _ = cli(*hook["entry"].split()[1:], *files)
     assert (code, out.startswith("leaky.py:11: FAIL selection")) == (1, True)
+
+
+def test_a_checkout_that_has_another_owner_and_no_credentials_is_read(git, monkeypatch):
+    git("remote", "set-url", "origin", "../gone")
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    assert subprocess.run(["git", "status"], capture_output=True, check=False).returncode != 0
+    assert files_at(fetch_branch("main")) == {}
+    with pytest.raises(InputError, match="fetch-depth: 0"):
+        fetch_branch("release")

@@ -176,7 +176,7 @@ def test_a_fault_leaves_no_report_that_could_pass_for_this_runs(folder, cli, mon
         raise fault
 
     monkeypatch.setattr(where, fail)
-    code, _, errors = cli(*QUICK)
+    code, _, errors = cli(*QUICK, "--seed", "1")
     assert (code, message in errors) == (2, True)
     assert {path.name: path.read_bytes() for path in (folder / "audit").iterdir()} == {"audit.previous.json": earlier}
 

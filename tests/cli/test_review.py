@@ -10,9 +10,11 @@ import joblib
 import pandas as pd
 import pytest
 from cases import logistic, numeric
+from msgspec import structs
 
 import auditor
 from auditor.examples import TARGET
+from auditor.report import html, pdf
 
 POLICY = """\
 required = ["reproduction"]
@@ -125,14 +127,39 @@ def test_verify_refuses_any_verdict_but_a_pass(folder, cli):
     [
         lambda fields: fields["estimate"].update(low=0.88),
         lambda fields: fields.update(headline="Claimed accuracy 0.99."),
-        lambda fields: fields["findings"][3].update(status="pass", waiver=None),
+        lambda fields: fields["findings"][3].update(status="fail", waiver=None, blocks=False),
+        lambda fields: fields["findings"].pop(3),
         lambda fields: fields["policy"].update(margin=0.01),
+        lambda fields: fields["policy"].update(waivers=[]),
     ],
-    ids=["interval", "headline", "waiver", "policy"],
+    ids=["interval", "headline", "blocks", "finding removed", "policy", "waiver not in the policy"],
 )
-def test_a_rerun_catches_an_edited_record(passed, cli, change):
-    assert cli("verify", edited(passed, change))[0] == 0
+def test_a_record_that_disagrees_with_itself_does_not_verify(passed, cli, change):
+    assert cli("verify", edited(passed, lambda _: None))[0] == 0
+    code, out, _ = cli("verify", edited(passed, change))
+    assert (code, "has been edited" in out) == (1, True)
+
+
+def test_a_verdict_changed_to_pass_does_not_verify(folder, cli):
+    assert cli("audit", "claim.toml", "--repeats", "1", "--format", "json")[0] == 3
+    code, out, _ = cli("verify", edited(Path("audit/audit.json"), lambda fields: fields.update(verdict="pass")))
+    assert (code, "give INCONCLUSIVE, not PASS" in out) == (1, True)
+
+
+def test_only_a_rerun_catches_an_edit_that_agrees_with_the_rest(passed, cli):
+    assert (
+        cli("verify", edited(passed, lambda fields: fields["findings"][3].update(status="pass", waiver=None)))[0] == 0
+    )
     assert cli("verify", "edited.json", "--rerun")[0] == 1
+
+
+def test_a_pdf_whose_page_one_is_another_audits_does_not_verify(passed, cli):
+    record = auditor.load(passed)
+    assert cli("verify", record.save("own.pdf"))[0] == 0
+    other = structs.replace(record, headline="Claimed accuracy 0.99. On the 80 test rows it is 0.99.")
+    Path("swapped.pdf").write_bytes(pdf.render(html.render(other, for_print=True), passed.read_bytes()))
+    code, out, _ = cli("verify", "swapped.pdf")
+    assert (code, "Page one does not state" in out) == (1, True)
 
 
 def test_a_record_cannot_make_a_rerun_run_code_or_write_files(passed, cli):

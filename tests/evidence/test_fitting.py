@@ -21,6 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncod
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from auditor.errors import RefitError
 from auditor.evidence.fitting import search as fast_search
 from auditor.evidence.fitting.candidates import Candidates
 from auditor.evidence.fitting.sheet import Sheet
@@ -169,7 +170,7 @@ def test_a_search_chooses_what_scikit_learn_chooses(seed):
             theirs = clone(search).fit(X.iloc[TRAIN], y[TRAIN])
             expected = theirs.predict(X.iloc[TEST])
         except (ValueError, TypeError, IndexError):  # no candidate suits the table
-            with pytest.raises((ValueError, TypeError, IndexError)):
+            with pytest.raises((RefitError, ValueError, TypeError, IndexError)):
                 ours = fit(search, rows_of(X, y))
                 ours.model.predict(ours.test)
             return

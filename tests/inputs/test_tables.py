@@ -39,7 +39,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(folder, form):
     [
         (lambda text: text.replace("ward", "wärd").encode("cp1252"), "--encoding"),
         (lambda text: text.replace("creatinine", "age").encode(), "more than one column named 'age'"),
-        (lambda text: (text + "?,7,88,13,A,0\n").encode(), r"'\?' among the numbers of column 'age' \(data row 401"),
+        (lambda text: (text + "?,7,88,13,A,0\n").encode(), r"text among the numbers of column 'age' \(data row 401"),
         (lambda text: (text + ",7,88,13,A,0\n").encode(), "column 'age' has missing values"),
         (lambda text: (text + "60,7,88,13,A,0,9,9\n").encode(), "do not fit its header"),
         (lambda text: text.splitlines()[0].encode(), "no rows"),
@@ -130,5 +130,5 @@ def test_thousands_separators(cells):
 
 
 def test_a_comma_that_may_mark_thousands_or_decimals_is_refused():
-    with pytest.raises(InputError, match="1,200"):
+    with pytest.raises(InputError, match="thousands or decimals"):
         parse_csv(b"a;y\n1,200;0\n3,500;1\n", "t", target="y", encoding="utf-8")

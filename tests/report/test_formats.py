@@ -11,6 +11,7 @@ import pytest
 from cases import audit, logistic, numeric
 from cmarkgfm.cmark import Options
 from junitparser import JUnitXml
+from msgspec import structs
 from pypdf import PdfReader
 from sklearn.preprocessing import StandardScaler
 
@@ -102,15 +103,24 @@ def test_junit_fails_just_what_blocks(hostile, leaky_record):
 
 
 def test_sarif_points_to_the_scripts_lines(hostile):
-    results = {each["ruleId"]: each for each in json.loads(formats.render(hostile, "sarif"))["runs"][0]["results"]}
-    leak = results["preprocessing"]
-    place, scored = (leak[key][0]["physicalLocation"] for key in ("locations", "relatedLocations"))
-    assert place["artifactLocation"]["uri"].endswith("/my%20train.py")
+    unwaived = structs.replace(hostile, findings=[structs.replace(each, waiver=None) for each in hostile.findings])
+    (run,) = json.loads(formats.render(unwaived, "sarif"))["runs"]
+    results = {each["ruleId"]: each for each in run["results"]}
+    place, scored = (results["preprocessing"][key][0]["physicalLocation"] for key in ("locations", "relatedLocations"))
+    assert place["artifactLocation"]["uri"] == "my%20train.py"
     assert (place["region"], scored["region"]) == ({"startLine": 7}, {"startLine": 8})
-    assert leak["suppressions"][0]["status"] == "accepted"
+    # GitHub requires both of these.
+    assert all("region" in each["locations"][0]["physicalLocation"] for each in run["results"])
+    assert all(each["help"]["text"] for each in run["tool"]["driver"]["rules"])
     assert r"\[a\](" in results["target-proxy"]["message"]["text"]
     assert "{{0}}" in results["target-proxy"]["message"]["text"]
     assert "event-budget" not in results
+
+
+def test_a_waived_finding_is_no_sarif_alert(hostile):
+    (run,) = json.loads(formats.render(hostile, "sarif"))["runs"]
+    assert "preprocessing" not in [each["ruleId"] for each in run["results"]]
+    assert list(run["properties"]["claims"][0]["waived"]) == ["preprocessing"]
 
 
 @pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="SARIF_SCHEMA must name the schema's file, as in .ci/run")

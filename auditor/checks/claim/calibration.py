@@ -3,6 +3,7 @@ import numpy as np
 from auditor.evidence.estimate import basis, measure
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
+from auditor.inputs.privacy import MAX_HIDDEN_ROWS
 from auditor.policy import Policy
 from auditor.record import Curve, Finding, Series
 from auditor.stats import calibration
@@ -93,7 +94,7 @@ def _chart(truth: Array, predicted: Array, *, z: float, is_quantity: bool) -> Cu
     # Rows with the same prediction stay in one bin: their order in the file may follow the outcome.
     edges = np.unique(np.sort(predicted)[np.arange(1, count) * len(truth) // count])
     bins = np.searchsorted(edges, predicted, side="right")
-    members = [rows for each in np.unique(bins) if (rows := bins == each).sum() >= _LEAST_ROWS_IN_BIN / 3]
+    members = [rows for each in np.unique(bins) if (rows := bins == each).sum() > MAX_HIDDEN_ROWS]
     said, seen = ([float(values[rows].mean()) for rows in members] for values in (predicted, truth))
     if is_quantity:
         reaches = [z * float(truth[rows].std() / np.sqrt(rows.sum())) for rows in members]

@@ -1,12 +1,19 @@
 from auditor.checks.leakage.flaw import worst
-from auditor.evidence.estimate import basis, measure
+from auditor.errors import InputError
+from auditor.evidence.estimate import basis, is_cross_validated, measure_run
 from auditor.evidence.lab import Lab
+from auditor.evidence.rescoring import Terms, on_terms
+from auditor.evidence.run import Run
 from auditor.inputs.case import Case
+from auditor.inputs.outcome import read_weights
 from auditor.inputs.scorers import metrics_by_task
+from auditor.inputs.table import find_column
 from auditor.policy import Policy
 from auditor.record import Finding, Status
 from auditor.stats.metrics import Metric
 from auditor.wording import listed, number
+
+_NEARLY_NONE = 0.05
 
 
 def check(case: Case, lab: Lab, policy: Policy) -> Finding:
@@ -15,14 +22,16 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     What it checks:
         The lower end of the honest interval must reach the policy's minimum-score; for an error, the upper end
         must not exceed it. The policy's own metric is measured, whichever one was claimed. It warns if the
-        interval holds the minimum, and fails if all of it falls short.
+        interval holds the minimum, and fails if all of it falls short. The claim's weights, threshold and event play
+        no part: the policy's own apply, or else no weights, the model's own threshold and the usual event. A model
+        that gives nearly every row the same call meets no minimum.
     Why it matters:
         A claim can be honest and the model still too weak to use. A score just above the bar may be there by luck,
         so the whole interval has to clear it.
     How to fix it:
         Improve the model, or narrow the interval with more rows.
     What it cannot see:
-        Whether the bar suits the decision. The claim's event label, threshold and weights apply here too.
+        Whether the bar suits the decision.
     References:
         Riley and others (2021), Minimum sample size for external validation of a clinical prediction model
         with a binary outcome.
@@ -35,7 +44,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     if not bars:
         summary = f"The policy sets no minimum for this kind of model, only for {listed(policy.minimum_score)}."
         return Finding(status="skipped", summary=summary, remedy="Add a minimum that suits this model to the policy.")
-    findings = [_against(lab, metric, bar) for metric, bar in bars]
+    run = on_terms(basis(lab).run, _reviewers_terms(case, policy))
+    findings = [_against(lab, run, metric, bar) for metric, bar in bars]
     decisive = worst(findings)
     return Finding(
         status=decisive.status,
@@ -47,12 +57,39 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     )
 
 
-def _against(lab: Lab, metric: Metric, bar: float) -> Finding:
+def _reviewers_terms(case: Case, policy: Policy) -> Terms:
+    weights = (
+        None
+        if policy.weights is None
+        else read_weights(case.table[find_column(case.table, policy.weights, "The data")])
+    )
+    if case.outcome.task != "binary":
+        return Terms(False, None, weights)
+    is_same_event = case.outcome.is_usual_event if policy.positive is None else case.outcome.is_event(policy.positive)
+    if is_same_event is None:
+        raise InputError(
+            f"The policy's positive must be a label of '{case.outcome.name}': {' or '.join(case.outcome.class_names)}."
+        )
+    return Terms(not is_same_event, policy.threshold, weights)
+
+
+def _is_one_answer(run: Run, metric: Metric) -> bool:
+    """Say whether the calls are all but constant, in a way that could flatter this metric or defeat its purpose."""
+    if run.truth.dtype.kind != "b":
+        return False
+    calls, events = run.pooled_predictions.labels.mean(), run.truth[run.rows].mean()
+    if metric.needs != "labels":
+        return bool(calls == 1 and events <= 0.5)
+    # Nearly every row gets one call, while most rows of the other class are among them.
+    return bool(1 - calls < _NEARLY_NONE * (1 - events) or calls < _NEARLY_NONE * events)
+
+
+def _against(lab: Lab, run: Run, metric: Metric, bar: float) -> Finding:
     limit = f"the policy's {'maximum' if metric.is_error else 'minimum'} of {bar:g}"
-    if not basis(lab).run.supports(metric):
+    if not run.supports(metric):
         summary = f"The model's predictions give no {metric.label} to hold against {limit}."
         return Finding(status="warn", summary=summary, remedy=f"Give a model that has a {metric.label}.")
-    measured = measure(lab, metric)
+    measured = measure_run(lab, run, metric, is_widened=is_cross_validated(lab))
     low, high = measured.interval
     poorest, best = sorted([metric.sign * low, metric.sign * high])
     status: Status = "pass" if poorest >= metric.sign * bar else "fail" if best < metric.sign * bar else "warn"
@@ -62,9 +99,13 @@ def _against(lab: Lab, metric: Metric, bar: float) -> Finding:
         "fail": ("does not meet", f"Improve the model until its {metric.label} meets {limit}."),
     }[status]
     figures = {"": measured.value, "_low": low, "_high": high, "_required": bar}
+    summary = f"The {metric.label}, {number(measured.value)} ({number(low)} to {number(high)}), {relation} {limit}."
+    if status != "fail" and _is_one_answer(run, metric):
+        status, summary = "fail", f"The model gives nearly every row the same call, so it does not meet {limit}."
+        remedy = "Give the model a threshold at which its calls tell the classes apart."
     return Finding(
         status=status,
-        summary=f"The {metric.label}, {number(measured.value)} ({number(low)} to {number(high)}), {relation} {limit}.",
+        summary=summary,
         figures={metric.name + part: value for part, value in figures.items()},
         remedy=remedy,
     )

@@ -3,6 +3,7 @@ import numpy as np
 from auditor.checks.leakage import ties
 from auditor.checks.leakage.flaw import Flaw
 from auditor.evidence.lab import Lab
+from auditor.evidence.lookalikes import group_lookalikes
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
@@ -23,6 +24,9 @@ _WORDS = ties.TieWords(
 )
 
 
+_MOST_SINGLE, _MOST_ROWS_OF_A_SUBJECT = 0.95, 20
+
+
 def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """Are rows of one subject or site on both sides?
 
@@ -30,7 +34,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         With --group, every refit and interval keeps each group together. It counts the test rows whose group is
         also in training, or, for unknown rows, sees whether the claim needs groups to be split. Without --group,
         a column that looks like one, or holds one as a prefix, is tried as one. If the score then collapses it
-        warns, and the honest estimate keeps those groups together.
+        warns, and the honest estimate keeps those groups together. If the policy requires this check, the
+        group must be named, and unless the policy names it, it must be no row id and must not part another such column.
     Why it matters:
         Rows of one subject resemble each other. If some are in training, the model can recognise the subject
         instead of learning the outcome, and will do worse on anyone new.
@@ -41,9 +46,26 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Saeb and others (2017), The need to approximate the use-case in clinical machine learning.
     """
+    column = case.structure.group_column
+    if column is None or "groups" in case.structure.suspected:
+        return ties.as_required(ties.undeclared(lab, _WORDS), _WORDS, policy, "no group column was named")
+    if case.units() == case.rows:
+        finding = Finding(status="pass", summary=f"Each {column} has one row only.", basis="measured")
+    else:
+        finding = ties.declared(lab, _WORDS, column)
+    is_authors_word = policy.group is None and "groups" in policy.required
+    return ties.as_required(finding, _WORDS, policy, _doubt(case) if is_authors_word else None)
+
+
+def _doubt(case: Case) -> str | None:
+    """Return why the author's column may not be the subject, or None."""
     column, groups = case.structure.group_column, case.structure.groups
-    if column is None or groups is None or "groups" in case.structure.suspected:
-        return ties.undeclared(lab, _WORDS)
-    if len(np.unique(groups)) == case.rows:
-        return Finding(status="pass", summary=f"Each {column} has one row only.", basis="measured")
-    return ties.declared(lab, _WORDS, column)
+    if case.units() > _MOST_SINGLE * case.rows:
+        return f"{column} keeps next to no rows together"
+    for name, others in group_lookalikes(case).items():
+        # A site holds whole subjects, and a subject whole visits. Two columns that cut across each other are rivals.
+        pairs = len(np.unique(np.column_stack([np.asarray(groups), np.asarray(others)]), axis=0))
+        levels = len(np.unique(np.asarray(others)))
+        if pairs > levels and (pairs > case.units() or case.rows / levels <= _MOST_ROWS_OF_A_SUBJECT):
+            return f"{name} may be the subject, and {column} parts its rows"
+    return None

@@ -12,6 +12,7 @@ from auditor.evidence.lab import Lab
 from auditor.evidence.plausibility import plausibility, protocol_draws, resolution
 from auditor.evidence.suspects import MAX_TRIED
 from auditor.inputs.structure import Suspect, Tie
+from auditor.policy import Policy
 from auditor.record import Finding
 from auditor.stats.metrics import SKILL
 from auditor.wording import capital, number
@@ -27,6 +28,20 @@ class TieWords:
     noun: str
     crossing: str  # what is wrong with a test row, given the column's name
     shuffling: str  # what is wrong with the folds
+
+
+def as_required(finding: Finding, words: TieWords, policy: Policy, doubt: str | None) -> Finding:
+    """Return the finding as unmet, if the policy requires the check and there is `doubt` about the column."""
+    if doubt is None or words.tie not in policy.required or finding.status in ("fail", "skipped"):
+        return finding
+    key = words.option.removeprefix("--")
+    return structs.replace(
+        finding,
+        status="warn",
+        by_policy=True,
+        summary=f"The policy requires this check, but {doubt}. {finding.summary}",
+        remedy=f"Name the column that is {words.noun}: as {key} in the claim, or to settle it, in the policy.",
+    )
 
 
 def undeclared(lab: Lab, words: TieWords) -> Finding:

@@ -1,6 +1,7 @@
 from auditor.checks.leakage import ties
 from auditor.checks.leakage.flaw import Flaw
 from auditor.evidence.lab import Lab
+from auditor.evidence.lookalikes import looks_like_time
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
@@ -28,7 +29,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         With --time, every refit trains on earlier rows and scores later ones. It counts the test rows that come
         before training rows, or, for unknown rows, sees whether the claim needs time to be shuffled. Without
         --time, a column that looks like a date is tried as one. If the score then collapses it warns, and the
-        honest estimate tests only later rows.
+        honest estimate tests only later rows. If the policy requires this check, the column must be named, and
+        must look like a date unless the policy names it.
     Why it matters:
         A model in use knows only the past. Shuffled folds let it learn from the days on either side of the one
         that it predicts, and hide any drift.
@@ -42,5 +44,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     column = case.structure.time_column
     if column is None or "time-order" in case.structure.suspected:
-        return ties.undeclared(lab, _WORDS)
-    return ties.declared(lab, _WORDS, column)
+        return ties.as_required(ties.undeclared(lab, _WORDS), _WORDS, policy, "no time column was named")
+    is_doubtful = policy.time is None and not looks_like_time(case.table[column])
+    doubt = f"{column} does not look like a date" if is_doubtful else None
+    return ties.as_required(ties.declared(lab, _WORDS, column), _WORDS, policy, doubt)

@@ -1,3 +1,5 @@
+import numpy as np
+
 from auditor.evidence.lab import Lab
 from auditor.evidence.reversals import response
 from auditor.inputs.case import Case
@@ -45,6 +47,9 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         f"{rounded(each.worst[0], 3)} and {rounded(each.worst[1], 3)}"
         for column, each in faulty.items()
     ]
+    # Each point of the grid is some row's value, so it is drawn only to a hundredth of the range.
+    step = float(np.ptp(worst.grid)) / 100
+    grid = [float(f"{value:.{max(2, int(np.log10(abs(value) / step + 1)) + 1)}g}") for value in worst.grid]
     caption = (
         f"The model's mean prediction as {name} changes. It is declared to go "
         f"{'up' if directions[name] > 0 else 'down'}."
@@ -54,5 +59,5 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         summary=f"The model reverses the declared effect of {'; '.join(places)}.",
         figures=figures,
         basis="measured",
-        chart=Curve(caption, name, "Prediction", [Series(worst.grid.tolist(), worst.mean.tolist())]),
+        chart=Curve(caption, name, "Prediction", [Series(grid, worst.mean.tolist())]),
     )

@@ -1,0 +1,147 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditor.errors import NoEstimateError, RefitError
+from auditor.evidence.estimate import basis, is_cross_validated, margin_for, measure, measure_run
+from auditor.evidence.lab import Lab
+from auditor.evidence.rescoring import Terms, declared_terms, on_terms
+from auditor.evidence.set_aside import blank_outcomes
+from auditor.inputs.case import Case
+from auditor.policy import Policy
+from auditor.record import Finding
+from auditor.wording import counted, listed, number
+
+# Blank outcomes can hide a model's misses. So many warn whatever they look like, and so few never do.
+_MANY_BLANKS, _FEW_BLANKS = 0.10, 0.03
+_MAX_P_VALUE = 1e-3
+
+
+def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+    """Does the score depend on what the author declared?
+
+    What it checks:
+        It lists the claim's weights, threshold, event, ignored columns and rows with no outcome, and measures each.
+        Weights warn if the claim does not stand without them; under a policy, so do a threshold and an unusual event.
+        Terms that the policy itself sets never warn. Ignored columns warn if the model's columns bear the mark of
+        having been picked from among them, and are then counted as candidates. Rows with no outcome warn if they
+        could cost more than the margin, and are a tenth of the table or differ from the rest.
+
+    Why it matters:
+        Each of these is the author's word, and each can turn a poor score into a good one: a threshold of 0 finds
+        every event, and a blank outcome hides a miss.
+
+    How to fix it:
+        If the terms suit the decision, set them in the policy, or waive this check. Otherwise claim the score
+        without them.
+
+    What it cannot see:
+        Rows and columns that were removed before the table was saved, and the true outcome of a blank row.
+
+    References:
+        Collins and others (2024), TRIPOD+AI statement.
+    """
+    found = [*_terms_of_scoring(case, lab, policy), *_ignored_columns(case), *_blank_rows(case, lab)]
+    if not found:
+        return Finding(status="pass", summary="The claim declares nothing that moves its score.", basis="declared")
+    found.sort(key=lambda each: each.status != "warn")
+    return Finding(
+        status=found[0].status,
+        summary=" ".join(each.summary for each in found),
+        figures={name: value for each in found for name, value in each.figures.items()},
+        basis="measured",
+        remedy=found[0].remedy,
+    )
+
+
+def _terms_of_scoring(case: Case, lab: Lab, policy: Policy) -> Iterator[Finding]:
+    outcome, terms = case.outcome, declared_terms(case)
+    # With no policy, whoever states a threshold or an event is asking about that very score.
+    is_reviewed = case.options.policy is not None or case.options.gate is not None
+    if outcome.weights is not None:
+        stated = f"Rows are weighted by {case.options.weights}"
+        yield _without(
+            lab,
+            "weights",
+            stated,
+            "unweighted",
+            replace(terms, weights=None),
+            may_warn=policy.weights != case.options.weights,
+        )
+    if outcome.threshold is not None:
+        stated, plain = f"The event is called at {outcome.threshold:g}", replace(terms, threshold=None)
+        may_warn = is_reviewed and policy.threshold != outcome.threshold
+        yield _without(lab, "threshold", stated, "at the model's own threshold", plain, may_warn=may_warn)
+    if outcome.task == "binary" and not outcome.is_usual_event:
+        stated, plain = f"The event is “{outcome.class_names[1]}”", Terms(True, None, terms.weights)
+        may_warn = is_reviewed and (policy.positive is None or not outcome.is_event(policy.positive))
+        yield _without(lab, "positive", stated, f"for “{outcome.class_names[0]}”", plain, may_warn=may_warn)
+
+
+def _without(lab: Lab, key: str, stated: str, otherwise: str, terms: Terms, *, may_warn: bool) -> Finding:
+    """Return one declaration's finding, with the score on `terms`, which lack it."""
+    claim, metric = lab.case.claim, lab.case.metric
+    try:
+        plain = measure_run(lab, on_terms(basis(lab).run, terms), metric, is_widened=is_cross_validated(lab))
+    except (NoEstimateError, RefitError):
+        return Finding(status="note", summary=f"{stated}.")
+    declared = measure(lab, metric).value
+    if abs(plain.value - declared) < claim.tolerance:
+        return Finding(status="note", summary=f"{stated}, which does not move the {metric.label}.")
+    material = lab.policy.scaled(lab.policy.material_gap, plain.value, relative=metric.is_relative)
+    best = plain.interval.low if metric.is_error else plain.interval.high
+    is_needed = (
+        may_warn and metric.sign * (declared - plain.value) > material and claim.excess_over(best) > claim.tolerance
+    )
+    return Finding(
+        status="warn" if is_needed else "note",
+        summary=f"{stated}; {otherwise} the {metric.label} is {number(plain.value)}.",
+        figures={f"without_{key}": plain.value},
+        remedy=f"The claim stands only with the author's {key}. If that suits the decision, set {key} in the policy."
+        if is_needed
+        else "",
+    )
+
+
+def _ignored_columns(case: Case) -> Iterator[Finding]:
+    ignored = case.columns.ignored
+    if not ignored:
+        return
+    stated, figures = (
+        f"Ignored as never having been candidates: {listed(ignored, most=4)}.",
+        {"ignored": float(len(ignored))},
+    )
+    if not case.columns.were_ignored_candidates:
+        yield Finding(status="note", summary=stated, figures=figures)
+        return
+    yield Finding(
+        status="warn",
+        summary=f"{stated} Yet the model's columns match the outcome as only a choice from among those would.",
+        figures=figures,
+        remedy="List under ignore only the columns that were never tried.",
+    )
+
+
+def _blank_rows(case: Case, lab: Lab) -> Iterator[Finding]:
+    if not (count := len(case.unlabelled)):
+        return
+    stated = f"{counted(count, 'row')} ({count / (count + case.rows):.1%}) left out for having no outcome"
+    try:
+        blanks = blank_outcomes(lab)
+    except (NoEstimateError, RefitError):
+        yield Finding(status="note", summary=f"{stated}.", figures={"blank_outcomes": count})
+        return
+    could_matter = case.metric.sign * (measure(lab, case.metric).value - blanks.score_if_wrong) > margin_for(lab)
+    are_unlike = blanks.p_value is not None and blanks.p_value < _MAX_P_VALUE
+    is_warned = could_matter and blanks.share >= (_FEW_BLANKS if are_unlike else _MANY_BLANKS)
+    yield Finding(
+        status="warn" if is_warned else "note",
+        summary=(
+            f"{stated}; were the model wrong about them, "
+            f"the {case.metric.label} would be {number(blanks.score_if_wrong, 2)}."
+        )
+        + (" Their predictions differ from the other rows'." if are_unlike else ""),
+        figures={"blank_outcomes": count, "score_if_wrong": blanks.score_if_wrong},
+        remedy="Find out why those rows have no outcome. If it has nothing to do with the outcome, waive this check."
+        if is_warned
+        else "",
+    )
