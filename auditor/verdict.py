@@ -91,7 +91,8 @@ def next_steps(
     )
     flaws = [each for each in blocking if each.status == "fail" or "inflation" in each.figures or each.locations]
     urgent = [each for each in findings if each.is_urgent and not each.waiver]
-    steps = [finding.remedy for finding in (*flaws, *urgent, *blocking)]
+    unread = [each for each in findings if each.not_ruled_out and each.basis == "read from the script"]
+    steps = [finding.remedy for finding in (*flaws, *urgent, *blocking, *unread)]
     if isinstance(estimate, NoEstimateError):
         opening = f"Withdraw the claim of {claim.text}. " if has_failed else ""
         steps.insert(

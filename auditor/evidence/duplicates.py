@@ -15,17 +15,19 @@ from auditor.evidence.lookalikes import is_identifier
 from auditor.inputs.case import Case
 from auditor.stats import duplicates
 from auditor.stats.association import filled, standardised
-from auditor.stats.interpolation import interpolated_rows
+from auditor.stats.interpolation import interpolated_rows, rows_with_extra_digits
 from auditor.stats.types import Array
 from auditor.wording import counted
 
-Kind = Literal["exact", "rounded", "near", "interpolated"]
+Kind = Literal["exact", "rounded", "near", "interpolated", "extra digits"]
 
 # Copies agree in every column, so they agree in these, and the most varied ones are the least likely to by chance.
 _MOST_VARIED_COLUMNS, _ROWS_TO_RANK_COLUMNS = 100, 500
 _ROUNDINGS = (4, 3, 2, 1, 0)
 # A sampler brings a class up to the size of the largest, or a good part of the way.
-_TOPPED_UP = (0.3, 1.1)
+_TOPPED_UP, _OVERTAKEN = (0.3, 1.1), 2
+# The share of a class that is near copies, and how many times another class's, for them to be a sampler's.
+_CROWDED, _TIMES_OTHER_CLASS = 0.25, 8
 # One or two repeated rows cannot move a score.
 _MIN_ROWS = 3
 # A looser kind of match must find this many times as many copies to be preferred.
@@ -92,22 +94,40 @@ def oversampled_rows(lab: Lab) -> Detection[Duplicates]:
     rows = _one_row_for_each_group(case, duplicates.identities(codes))
     repeats = duplicates.oversampled_classes(codes[rows], labels[rows])
     copied = np.empty(0, int) if repeats is None else rows[repeats.rows]
-    made_up = interpolated_rows(filled(cells.numbers), labels, seed=case.options.seed)
-    if made_up is not None and _is_topped_up(labels, made_up.rows):
+    second_file = None if case.options.test is None else case.training_rows
+    made_up = interpolated_rows(filled(cells.numbers), labels, seed=case.options.seed, second_file=second_file)
+    if made_up is not None and _is_topped_up(labels, made_up.rows, most=_OVERTAKEN):
         redundant = np.union1d(made_up.rows, copied)
-        scored = _among_scored(case, redundant)
-        return Found(Duplicates("interpolated", redundant, scored, 0, is_complete=made_up.is_complete))
+        # A class overtakes the largest only if that was cleaned of its hard rows too, and those are gone for good.
+        is_complete = made_up.is_complete and _is_topped_up(labels, made_up.rows)
+        return Found(Duplicates("interpolated", redundant, _among_scored(case, redundant), 0, is_complete=is_complete))
     if repeats is not None and _is_topped_up(labels, copied):
         return Found(Duplicates("exact", copied, _among_scored(case, copied), repeats.expected))
+    if _is_topped_up(labels, blurred := rows_with_extra_digits(filled(cells.numbers), labels), most=_OVERTAKEN):
+        return Found(Duplicates("extra digits", blurred, _among_scored(case, blurred), 0, is_complete=False))
+    if (jittered := _near_copies_of_one_class(lab, labels)) is not None:
+        return Found(jittered)
     return NotAssessed("A sampler whose rows are rounded, or were not saved, leaves no mark on the table.")
 
 
-def _is_topped_up(labels: Array, added: Array) -> bool:
+def _is_topped_up(labels: Array, added: Array, most: float = _TOPPED_UP[1]) -> bool:
     counts, is_added_to = np.bincount(labels), np.bincount(labels[added], minlength=labels.max() + 1) > 0
-    if is_added_to.all():
+    if is_added_to.all() or not is_added_to.any():
         return False
     sizes = counts[is_added_to] / counts[~is_added_to].max()
-    return bool(((sizes >= _TOPPED_UP[0]) & (sizes <= _TOPPED_UP[1])).all())
+    return bool(((sizes >= _TOPPED_UP[0]) & (sizes <= most)).all())
+
+
+def _near_copies_of_one_class(lab: Lab, labels: Array) -> Duplicates | None:
+    """Copies with noise added, and made-up rows that were rounded, crowd one class and leave the others alone."""
+    near = _near(lab, frozenset())
+    if near is None:
+        return None
+    shares = np.bincount(labels[near.redundant], minlength=labels.max() + 1) / np.bincount(labels).clip(1)
+    added = near.redundant[(shares > max(_CROWDED, _TIMES_OTHER_CLASS * shares.min()))[labels[near.redundant]]]
+    if not _is_topped_up(labels, added):
+        return None
+    return Duplicates("near", added, np.intersect1d(near.scored, added), near.expected, is_complete=False)
 
 
 def _among_scored(case: Case, rows: Array) -> Array:
@@ -121,6 +141,11 @@ def _one_row_for_each_group(case: Case, identity: Array) -> Array:
     return np.sort(np.unique(np.column_stack([identity, case.structure.groups]), axis=0, return_index=True)[1])
 
 
+def added_rows(lab: Lab) -> frozenset[int]:
+    added = evidence_of(oversampled_rows(lab))
+    return frozenset(() if added is None else added.redundant.tolist())
+
+
 @shared_by_claims
 def copied_rows(lab: Lab) -> Detection[Duplicates]:
     """Look for copies, exact or not, among the rows that no sampler added."""
@@ -129,9 +154,9 @@ def copied_rows(lab: Lab) -> Detection[Duplicates]:
         return NotAssessed("The table has no columns but ids, so its rows cannot be compared.")
     identity = duplicates.identities(cells.codes())
     rows = _one_row_for_each_group(case, identity)
-    if added := evidence_of(oversampled_rows(lab)):
-        rows = np.setdiff1d(rows, added.redundant)
-    found = _in_test_rows(case, cells, rows) or _exact(case, cells, rows) or _near(case, cells, rows)
+    added = added_rows(lab)
+    rows = np.setdiff1d(rows, list(added))
+    found = _in_test_rows(case, cells, rows) or _exact(case, cells, rows) or _near(lab, added)
     if found is not None:
         return Found(found)
     if (repeats := len(_with_a_match(case, identity, rows))) >= _MIN_ROWS:
@@ -193,9 +218,12 @@ def _exact(case: Case, cells: _Cells, rows: Array) -> Duplicates | None:
     return _within_the_table(case, "exact", identity, members, repeats.expected)
 
 
-def _near(case: Case, cells: _Cells, rows: Array) -> Duplicates | None:
+@shared_by_claims
+def _near(lab: Lab, left_out: frozenset[int]) -> Duplicates | None:
+    case, cells = lab.case, _cells(lab)
     if not _can_be_near(case, cells):
         return None
+    rows = np.setdiff1d(np.arange(case.rows), list(left_out))
     numbers, categories = cells.scaled()
     truth = case.outcome.truth[rows]
     pairs = duplicates.near_pairs_within(numbers[rows], categories[rows], truth, seed=case.options.seed)

@@ -1,13 +1,16 @@
-"""Gaps that were filled with a different value for each class, so that the value tells the class."""
+"""Values that were made from the outcome: gaps filled by class, and means of the outcome."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.stats import hypergeom
 
 from auditor.evidence.detection import Clear, Detection, Found
+from auditor.evidence.duplicates import added_rows
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.terms import predictors
+from auditor.stats.target_encoding import is_mean_outcome
 from auditor.stats.types import Array
 
 # With fewer distinct values, any one of them is common by nature.
@@ -19,6 +22,7 @@ _MIN_NEIGHBOURS = 60
 _MAX_P_VALUE = 1e-6
 # A class's mean may have been rounded before it was filled in. This is in the column's standard deviations.
 _ROUNDING = 0.01
+_RECORDED_DECIMALS, _MOST_FILLED = 2, 0.7
 
 
 @dataclass(frozen=True)
@@ -33,30 +37,59 @@ class FilledColumn:
     name: str
     spikes: tuple[Spike, ...]
     is_in_every_class: bool
+    is_mean_outcome: bool = False
 
     @property
     def is_shown(self) -> bool:
-        """Say whether each class got its own average, which nothing but filling by class explains."""
-        return len(self.spikes) > 1 and all(spike.is_class_average for spike in self.spikes)
+        """Say whether the values are averages that nothing but the use of the outcome explains."""
+        return self.is_mean_outcome or (len(self.spikes) > 1 and all(spike.is_class_average for spike in self.spikes))
 
 
 @shared_by_claims
 def filled_by_class(lab: Lab) -> Detection[list[FilledColumn]]:
     case = lab.case
-    if case.outcome.task == "regression":
-        return Clear()
     names = case.numeric(name for name in case.columns.taken if name in predictors(lab).columns)
-    labels, groups, found = case.outcome.truth.astype(int), case.structure.groups, []
-    values = case.numbers(names)
+    real = np.setdiff1d(np.arange(case.rows), list(added_rows(lab)))
+    values, truth = case.numbers(names)[real], case.outcome.truth[real]
+    found = [
+        FilledColumn(name, (), is_in_every_class=False, is_mean_outcome=True)
+        for name, column in zip(names, values.T, strict=True)
+        if case.outcome.task != "multiclass" and is_mean_outcome(column, truth)
+    ]
+    if found or case.outcome.task == "regression":
+        return Found(found) if found else Clear()
+    labels, groups = truth.astype(int), case.structure.at(real).groups
     has_repeats = (np.diff(np.sort(values, axis=0), axis=0) == 0).sum(axis=0) >= _MIN_ROWS - 1
     for position in np.flatnonzero(has_repeats):
         column = values[:, position]
         rows = np.flatnonzero(np.isfinite(column))
         if groups is not None:  # a subject's value counts once, however often it is recorded
             rows = rows[np.unique(np.column_stack([column[rows], groups[rows]]), axis=0, return_index=True)[1]]
-        if spikes := class_spikes(column[rows], labels[rows]):
-            found.append(FilledColumn(names[position], spikes, len(spikes) == len(np.unique(labels))))
+        if spikes := _subgroup_means(column[rows], labels[rows]) or class_spikes(column[rows], labels[rows]):
+            classes = np.unique(labels[np.isin(column, [spike.value for spike in spikes])])
+            found.append(FilledColumn(names[position], spikes, len(classes) == len(np.unique(labels))))
     return Found(found) if found else Clear()
+
+
+def _subgroup_means(values: Array, labels: Array) -> tuple[Spike, ...]:
+    """Return the values with more digits than the column is recorded to, if each is one class's alone."""
+    has_extra_digits = np.abs(values - values.round(_RECORDED_DECIMALS)) > 1e-6 * np.maximum(np.abs(values), 1)
+    if not _MIN_SHARE < has_extra_digits.mean() < _MOST_FILLED or len(np.unique(labels[has_extra_digits])) < 2:
+        return ()
+    by_value = pd.Series(labels).groupby(values).agg(["size", "nunique", "first"])
+    is_extra, is_pure = by_value.index.isin(values[has_extra_digits]), by_value["nunique"] == 1
+    is_common = by_value["size"] >= _MIN_ROWS
+    # One value for each class is the usual case. And a subject's repeated rows make every value pure.
+    if is_extra.sum() <= len(np.unique(labels)) or not is_pure[is_extra].all() or is_pure[~is_extra].all():
+        return ()
+    if (~is_extra).sum() < _MIN_LEVELS:
+        return ()
+    common = by_value[is_extra & is_common]
+    shares = np.bincount(labels)[common["first"]] / len(labels)
+    if np.prod(shares ** (common["size"] - 1)) > _MAX_P_VALUE or is_pure[~is_extra & is_common].mean() > 0.5:
+        return ()
+    extra = by_value[is_extra]
+    return tuple(Spike(value, rows, False) for value, rows in zip(extra.index, extra["size"], strict=True))
 
 
 def class_spikes(values: Array, labels: Array) -> tuple[Spike, ...]:

@@ -9,7 +9,7 @@ from auditor.evidence.as_saved import as_saved, is_refit_faithful
 from auditor.evidence.balance import rebalancing
 from auditor.evidence.detection import Found, evidence_of
 from auditor.evidence.duplicate_inflation import copies_that_matter
-from auditor.evidence.duplicates import oversampled_rows
+from auditor.evidence.duplicates import added_rows, oversampled_rows
 from auditor.evidence.filled_gaps import FilledColumn, filled_by_class
 from auditor.evidence.inflation import Price, priced_runs
 from auditor.evidence.lab import Lab, shared
@@ -69,8 +69,8 @@ def honest_variant(lab: Lab) -> Variant:
 
 def _resampled_rows(lab: Lab) -> frozenset[int]:
     """Return the rows that a sampler added, or else test rows that were thinned."""
-    if added := evidence_of(oversampled_rows(lab)):
-        return frozenset(added.redundant.tolist())
+    if added := added_rows(lab):
+        return added
     if lab.case.split is not None and isinstance(thinned_test_rows(lab), Found):
         return frozenset(lab.case.split.test.tolist())
     return frozenset()

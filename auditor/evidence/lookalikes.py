@@ -24,7 +24,7 @@ _TIME_WORDS = {"date", "datetime", "timestamp"}
 _BIRTH_WORDS = {"birth", "born", "dob", "built"}  # these date the subject, and not the row
 _PERIOD_WORDS = {"time", "year", "quarter", "month", "week", "day", "period"}
 _MOST_COLUMNS = 100
-_LEAST_LEVELS = 15
+_LEAST_LEVELS, _FEW_SITES = 15, 10
 # In a group of repeated measurements, most columns vary far less within the group than between groups.
 _WITHIN_SHARE, _OUTCOME_WITHIN_SHARE = 0.3, 0.02
 # The last part of a code: "_07" of "P12_07", ".png", or the "b" of "12b".
@@ -73,6 +73,8 @@ def group_lookalikes(case: Case) -> dict[str, Array | None]:
             levels = int(groups.max()) + 1
             if not 2 < levels <= case.rows / 1.5:
                 continue
+            if levels < _FEW_SITES and name in case.columns.taken:
+                continue  # a model that is told the site is meant for those sites
             is_named = label != name or _is_named_like_a_group(name)
             # A number that the model uses is a measurement, whose levels are alike because it measures something.
             may_be_a_code = levels >= _LEAST_LEVELS and not (name in numeric and name in case.columns.taken)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
+from auditor.evidence.duplicates import added_rows
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.lookalikes import is_identifier, name_words
 from auditor.evidence.persistence import previous_rows
@@ -19,7 +20,7 @@ from auditor.stats.association import filled, separation, signals
 from auditor.stats.metrics import ROC_AUC
 from auditor.stats.types import Array
 
-Way = Literal["value", "missingness", "one value", "identifier", "far ahead", "follow-up"]
+Way = Literal["value", "missingness", "one value", "identifier", "far ahead", "follow-up", "other duration"]
 
 _BEYOND_DOUBT = 1e-3
 _FEW_LEVELS = 10
@@ -50,14 +51,16 @@ class Proxy:
     rest: float | None = None  # the model's AUC without it, where that was measured
 
 
-def _sampled_rows(case: Case) -> Array:
-    return np.sort(np.random.default_rng(case.options.seed).permutation(case.rows)[:_MOST_ROWS])
+def _sampled_rows(lab: Lab) -> Array:
+    """Made-up rows lie closer together than real ones, and would make any column look stronger."""
+    real = np.setdiff1d(np.arange(lab.case.rows), list(added_rows(lab)))
+    return np.sort(np.random.default_rng(lab.case.options.seed).permutation(real)[:_MOST_ROWS])
 
 
 @shared_by_claims
 def ranked_columns(lab: Lab) -> list[Proxy]:
     """Return each of the model's columns with its strength alone, the strongest first. Lags are left out."""
-    case, rows = lab.case, _sampled_rows(lab.case)
+    case, rows = lab.case, _sampled_rows(lab)
     used = [name for name in dict.fromkeys(case.columns.taken) if name in predictors(lab).columns]
     strengths = _strengths(case, used, rows)
     ranked = [Proxy(name, "value", strengths[name]) for name in sorted(used, key=lambda name: (-strengths[name], name))]
@@ -92,21 +95,31 @@ def _is_lag(case: Case, name: str) -> bool:
 @shared_by_claims
 def proxies(lab: Lab) -> Detection[list[Proxy]]:
     """Find the model's columns that give the outcome away."""
-    case, policy, rows, ranked = lab.case, lab.policy, _sampled_rows(lab.case), ranked_columns(lab)
+    case, policy, rows, ranked = lab.case, lab.policy, _sampled_rows(lab), ranked_columns(lab)
     table, truth = case.table.iloc[rows], case.outcome.truth[rows]
     floor = _floor_of_chance(truth, max(1, len(case.columns.candidates)), case.units(rows) / len(rows))
+
+    # Where several columns fall just short of the bar, those just over it show an easy problem, and no leak.
+    is_easy = sum(STRONG <= each.strength < policy.proxy_auc_few_levels for each in ranked) >= 2
 
     def gives_it_away(each: Proxy) -> bool:
         if each.strength < max(floor, min(policy.proxy_auc, policy.proxy_auc_few_levels)):
             return False
-        has_few_levels = truth.dtype.kind != "f" and table[each.column].nunique() <= _FEW_LEVELS
-        return each.strength >= (policy.proxy_auc_few_levels if has_few_levels else policy.proxy_auc)
+        if truth.dtype.kind == "f" or table[each.column].nunique() > _FEW_LEVELS or is_easy:
+            return each.strength >= policy.proxy_auc
+        return each.strength >= policy.proxy_auc_few_levels
 
     found = _with_their_kin(list(filter(gives_it_away, ranked)), ranked)
     marked = (_by_other_marks(case, table[each.column], truth, floor) for each in ranked[:_MOST_COLUMNS_ONE_BY_ONE])
     found = list({proxy.column: proxy for proxy in [*found, *filter(None, marked)]}.values())
     if not found and (leader := leading_column(lab)) and leader.way != "value" and leader.strength >= floor:
         found = [leader]
+    if any(each.way == "follow-up" for each in found):
+        found += [
+            replace(each, way="other duration")
+            for each in ranked[1:]
+            if each.strength >= max(floor, _NOTABLE_IF_A_DURATION) and _is_duration(case, each.column)
+        ]
     if found:
         return Found(found)
     if len(ranked) > _MOST_COLUMNS_ONE_BY_ONE:
@@ -138,12 +151,15 @@ def leading_column(lab: Lab) -> Proxy | None:
     if case.outcome.task != "binary" or len(ranked) < 2 or not case.model.can_refit:
         return None
     first, second = ranked[:2]
-    is_duration = case.kinds[first.column] in "iuf" and _is_duration(case.table[first.column], case.outcome.truth)
+    is_duration = _is_duration(case, first.column)
     stands_out = first.strength >= _NOTABLE and first.strength - 0.5 >= _TIMES_THE_LEAD * (second.strength - 0.5)
     if not stands_out and not (is_duration and first.strength >= _NOTABLE_IF_A_DURATION):
         return None
     folds = replace(lab.folds, count=min(_FOLDS, lab.folds.count), repeats=1)
-    rest = lab.run(Variant(tuning="winner", scrambled=(first.column,)), folds).score(ROC_AUC)
+    # One follow-up time stands in for another, so all are left out together.
+    others = [each.column for each in ranked[1:] if is_duration and each.strength >= _NOTABLE_IF_A_DURATION]
+    left_out = (first.column, *(name for name in others if _is_duration(case, name)))
+    rest = lab.run(Variant(tuning="winner", scrambled=left_out), folds).score(ROC_AUC)
     if rest >= first.strength:
         return None
     if is_duration:
@@ -152,9 +168,10 @@ def leading_column(lab: Lab) -> Proxy | None:
     return replace(first, way="far ahead" if is_extreme else "value", rest=rest)
 
 
-def _is_duration(values: "pd.Series[Any]", truth: Array) -> bool:
+def _is_duration(case: Case, name: str) -> bool:
     """A time to event is named so, or else many rows of one class alone reach the end of the study."""
-    if values.min() < 0 or values.nunique() <= _FEW_LEVELS:
+    values, truth = case.table[name], case.outcome.truth
+    if case.kinds[name] not in "iuf" or values.min() < 0 or values.nunique() <= _FEW_LEVELS:
         return False
     at_end = (values == values.max()).to_numpy(dtype=bool, na_value=False)
     fewer, more = sorted(float(at_end[side].mean()) for side in (truth, ~truth))

@@ -90,6 +90,7 @@ def _replay_without_test_rows(lab: Lab, fitted_on_all: tuple[Step, ...]) -> Repl
 
 
 def _refit(lab: Lab, variant: Variant) -> Replay:
+    variant = replace(variant, ignores=lab.case.structure.suspected)  # the author's own search knew nothing of them
     return _replay(lab.case, lab.run(_rebalanced(lab, variant), KNOWN_SPLIT), "refit")
 
 

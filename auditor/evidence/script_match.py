@@ -10,7 +10,8 @@ import pandas as pd
 from sklearn import datasets
 
 from auditor.errors import InputError
-from auditor.evidence.script.facts import UNSTATED, Construction, ScriptFacts
+from auditor.evidence.script.facts import UNSTATED, Construction, ScoredModel, ScriptFacts
+from auditor.evidence.script.vocabulary import LABEL_FREE_TRANSFORM, SELECTOR, SUPERVISED_TRANSFORM
 from auditor.inputs.anatomy import chain, is_search, parts
 from auditor.inputs.case import Case
 from auditor.inputs.files import is_path
@@ -21,6 +22,7 @@ from auditor.wording import listed
 
 # Made by a function, or by the library, so that a script need not name them.
 _HOLDERS = ("ColumnTransformer", "FeatureUnion")
+_TRANSFORMS = (SELECTOR, SUPERVISED_TRANSFORM, LABEL_FREE_TRANSFORM)
 _CHANGE_NO_SCORE = {"random_state", "random_seed", "seed", "n_jobs", "thread_count", "verbose", "verbosity", "silent"}
 _BUNDLED = ("load_breast_cancer", "load_diabetes", "load_digits", "load_iris", "load_wine")
 # Cleaning may change some columns and drop or add rows, but a table of other cases shares next to no pairs of values.
@@ -51,10 +53,25 @@ def _other_model(case: Case, facts: ScriptFacts) -> str | None:
     absent = [name for name in (type(step).__name__ for step in transformers) if name not in {*built, *_HOLDERS}]
     if absent:
         return f"The audited model holds {listed(absent)}, which the script never makes."
+    differences = [_what_else(case, each) for each in facts.scored if kind in each.classes]
+    if all(differences):
+        return min(filter(None, differences))
     if facts.changes_settings or any(map(is_search, parts(case.model.estimator))) or not hasattr(last, "get_params"):
         return None
     differing = min((_differing_settings(last, each) for each in facts.constructions if each.name == kind), key=len)
     return f"The script's {kind} differs from the audited one in {listed(differing)}." if differing else None
+
+
+def _what_else(case: Case, scored: ScoredModel) -> str | None:
+    """Return a sentence on a step that the audited model lacks, or on columns that the script's model does."""
+    held = {type(part).__name__ for part in parts(case.model.estimator)}
+    if extra := sorted(name for name in scored.classes - held if any(each.fullmatch(name) for each in _TRANSFORMS)):
+        return f"The script's model holds {listed(extra)}, and the audited one does not."
+    taken = set(case.columns.taken)
+    # A column that was renamed, or spread into dummies, is not among the model's.
+    if scored.columns <= taken and 0 < len(scored.columns) < len(taken) / 2:
+        return f"The script's model takes {len(scored.columns)} columns, and the audited one {len(taken)}."
+    return None
 
 
 def _differing_settings(estimator: Any, call: Construction) -> list[str]:

@@ -28,6 +28,7 @@ _MIN_SHARE, _MIN_DIRECTIONS, _TIMES_CONTROL = 0.08, 8, 10
 _MOSTLY, _NEARLY_ALL = 0.6, 0.97
 _MAX_DECIMALS, _FLOAT32_STEP, _EXTRA_DIGITS = 6, 2e-7, 50
 _PROBES, _MAX_COLUMNS, _MAX_PASSES, _ROWS_AT_ONCE = 250, 12, 4, 250
+_PARTLY, _MIN_DISTINCT, _MIN_EXTRA_ROWS = (0.2, 0.99), 30, 150
 MIN_CLASS_ROWS = 12
 
 
@@ -46,8 +47,13 @@ class _Lines:
     directions: Array
 
 
-def interpolated_rows(values: Array, labels: Array, *, seed: int) -> Interpolated | None:
-    """Return the made-up rows of a table of numbers with no gaps, or None if no class shows any."""
+def interpolated_rows(
+    values: Array, labels: Array, *, seed: int, second_file: int | None = None
+) -> Interpolated | None:
+    """Return the made-up rows of a table of numbers with no gaps, or None if no class shows any.
+
+    `second_file` is the row at which a test file begins, since a sampler may have seen only one of the two.
+    """
     rng = np.random.default_rng(seed)
     values = values[:, np.ptp(values, axis=0) > 0]
     if values.shape[1] < 2 or len(np.unique(labels)) < 2:
@@ -64,13 +70,35 @@ def interpolated_rows(values: Array, labels: Array, *, seed: int) -> Interpolate
     probed = [each.probe(rng) for each in classes]
     control = min(share for share, _ in probed)
     found = [
-        each.every_made_up_row()
+        each.every_made_up_row(second_file or len(values))
         for each, (share, directions) in zip(classes, probed, strict=True)
         if share >= max(_MIN_SHARE, _TIMES_CONTROL * control) and directions >= _MIN_DIRECTIONS
     ]
     if not found:
         return None
     return Interpolated(np.sort(np.concatenate([each.rows for each in found])), all(each.is_complete for each in found))
+
+
+def rows_with_extra_digits(values: Array, labels: Array) -> Array:
+    """Return the rows of any class that is partly recorded as the largest other class is, and partly to more digits.
+
+    Noise and interpolation both leave such digits, each row with its own. Filled gaps repeat a few values.
+    """
+    steps, found = _last_digits(values), np.zeros(len(values), bool)
+    for label in np.unique(labels):
+        is_member = labels == label
+        if is_member.all():
+            continue
+        is_other = labels == np.bincount(labels[~is_member]).argmax()
+        is_extra = is_member[:, None] & (steps < np.quantile(steps[is_other], 0.01, axis=0) / 5)
+        # Small values often carry more decimals, so only those amid the other class's own count as evidence.
+        low, high = np.quantile(values[is_other], [0.1, 0.9], axis=0)
+        is_amid = is_member[:, None] & (values > low) & (values < high)
+        shares = (is_extra & is_amid).sum(axis=0) / is_amid.sum(axis=0).clip(1)
+        for column in np.flatnonzero((shares > _PARTLY[0]) & (shares < _PARTLY[1])):
+            if len(np.unique(values[is_extra[:, column] & is_amid[:, column], column])) >= _MIN_DISTINCT:
+                found |= is_extra[:, column]
+    return np.flatnonzero(found) if found.sum() >= _MIN_EXTRA_ROWS else np.empty(0, int)
 
 
 def _last_digits(values: Array) -> Array:
@@ -110,7 +138,7 @@ class _Class:
             return 0.0, 0  # the class is recorded to more digits, and that is all
         return len(lines.rows) / len(probes), len(np.unique(lines.directions.round(1), axis=0))
 
-    def every_made_up_row(self) -> Interpolated:
+    def every_made_up_row(self, second_file: int) -> Interpolated:
         """Search again as rows are set aside, since that brings the parents of the rest among their neighbours."""
         left, chances = np.arange(len(self.points)), []
         for _ in range(_MAX_PASSES):
@@ -120,9 +148,15 @@ class _Class:
             if not len(lines.rows) or len(left) < 3:
                 break
         is_made_up = ~np.isin(self.point_of_member, left) | self.has_extra_digits[self.point_of_member]
-        if (start := _start_of_appended_rows(is_made_up)) is not None:
-            return Interpolated(self.members[start:], is_complete=True)
-        return Interpolated(self.members[is_made_up], self._shows_all(np.concatenate(chances)))
+        rows, is_complete = [np.empty(0, int)], True
+        for in_file in (self.members < second_file, self.members >= second_file):
+            members, marks = self.members[in_file], is_made_up[in_file]
+            if marks.sum() <= max(2, _MIN_SHARE * len(marks)):  # so few are in line by chance
+                continue
+            start = _start_of_appended_rows(marks)
+            rows.append(members[marks] if start is None else members[start:])
+            is_complete &= start is not None or self._shows_all(np.concatenate(chances))
+        return Interpolated(np.concatenate(rows), is_complete)
 
     def _shows_all(self, chances: Array) -> bool:
         """Say whether the digits are fine enough for nearly every made-up row to have been found."""

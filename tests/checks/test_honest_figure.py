@@ -51,7 +51,7 @@ def scripted(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("body", "metric", "check", "needs"),
     [
-        ("X['age'] = y.groupby(X.age).transform('mean')", "roc_auc", "preprocessing", "before that step"),
+        ("X['age'] = y.groupby(X.age).transform('mean') * 100", "roc_auc", "preprocessing", "before that step"),
         ("X = X.loc[:, SelectKBest(k=2).fit(X, y).get_support()]", "roc_auc", "selection", "every candidate column"),
         ("ok = model.fit(X, y).predict(X) == y\nX, y = X[ok], y[ok]", "accuracy", "resampling", "before that step"),
         ("X, y = RandomUnderSampler(random_state=1).fit_resample(X, y)", "f1", "resampling", "before that step"),

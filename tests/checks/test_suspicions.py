@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import audit, cv_claim, logistic, numeric, split, status
-from imblearn.over_sampling import SMOTE
+from imblearn.combine import SMOTEENN
+from imblearn.over_sampling import SMOTE, RandomOverSampler
 from pytest import approx
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.feature_selection import SequentialFeatureSelector
@@ -234,3 +235,44 @@ def test_the_scripts_own_split_is_held_against_the_claim(tmp_path):
     assert status(audit(model, table, outcome, claim_on(5), **options), "reproduction") == "warn"
     other = audit(model, table, outcome, claim_on(5), test_size=220, split_seed=5, **options).finding("reproduction")
     assert (other.status, "seed 77777" in other.summary) == ("warn", True)
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_smote_on_the_training_file_alone_is_not_accused(is_shuffled):
+    X_train, X_test, y_train, y_test = split(*numeric(1000, 0.2))
+    X_train, y_train = SMOTE(random_state=0).fit_resample(X_train, y_train)
+    order = np.random.default_rng(0).permutation(len(y_train)) if is_shuffled else slice(None)
+    model = logistic().fit(X_train.iloc[order], y_train.iloc[order])
+    claim = f"accuracy={model.score(X_test, y_test):.3f}"
+    record = audit(model, X_train.iloc[order], y_train.iloc[order], claim, test=(X_test, y_test))
+    assert (status(record, "resampling"), record.estimate.value) == ("note", approx(model.score(X_test, y_test)))
+
+
+@pytest.mark.parametrize("sampler", [RandomOverSampler(shrinkage=0.05, random_state=0), SMOTEENN(random_state=0)])
+def test_oversampling_that_cannot_be_undone_leaves_no_figure(sampler):
+    record = audited(TREE, *sampler.fit_resample(X, y), "resampling")
+    assert (status(record, "resampling") in ("warn", "fail"), record.estimate) == (True, None)
+
+
+def test_a_column_of_mean_outcomes_is_left_out_unless_its_groups_are_large():
+    def encoded(levels):
+        return X.assign(rate=y.groupby(np.arange(len(y)) % levels).transform("mean").round(4))
+
+    record = audited(logistic(), encoded(200), y, "preprocessing")
+    honest = cross_val_score(logistic(), X, y, scoring="roc_auc").mean()
+    assert (status(record, "preprocessing"), record.estimate.value) == ("fail", approx(honest, abs=0.02))
+    assert status(audited(logistic(), encoded(6), y, "preprocessing"), "preprocessing") == "note"
+
+
+def test_gaps_filled_by_class_within_subgroups_are_found():
+    ward, age = np.arange(len(y)) % 4, X.age.round().mask(np.arange(len(y)) % 3 == 0)
+    model = ExtraTreesClassifier(20, random_state=0)
+    for keys, expected in (([y, ward], "warn"), ([ward], "note")):
+        table = X.assign(age=age.fillna(age.groupby(keys).transform("mean")))
+        assert status(audited(model, table, y, "preprocessing"), "preprocessing") == expected
+
+
+def test_a_second_follow_up_time_goes_with_the_first():
+    days = np.random.default_rng(0).exponential(np.where(y, 150, 1000), (2, len(y))).round()
+    record = audited(logistic(), X.assign(rtime=days[0], dtime=days[1]), y, "target-proxy")
+    assert record.estimate.value == approx(cross_val_score(logistic(), X, y, scoring="roc_auc").mean(), abs=0.02)

@@ -96,3 +96,39 @@ def test_the_way_in_which_rows_leak(body, way, tmp_path):
 def test_thinning_matters_only_to_a_metric_that_depends_on_the_balance(scoring, verdict, tmp_path):
     body = f"X, y = RandomUnderSampler().fit_resample(X, y)\nprint(cross_val_score(SVC(), X, y, scoring='{scoring}'))"
     assert scan(expand(body), tmp_path).verdict == verdict
+
+
+SPLIT_OFF = "y = df.pop('y')\nX = df\n" + CV
+READ = "import pandas as pd\nfrom sklearn.impute import KNNImputer\ndf = pd.read_csv('a.csv')\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        (f"from mine import load\ndf = load('a.csv')\n{SPLIT_OFF}", "inconclusive"),
+        (f"from mine import load\nX, y = load()\n{CV}", "inconclusive"),
+        (f"{READ}df = df.merge(pd.read_sql('select k, avg(y) r from t group by k', db))\n{SPLIT_OFF}", "inconclusive"),
+        (f"{READ}df = df.merge(pd.read_sql('select k, r from t', db))\n{SPLIT_OFF}", "pass"),
+    ],
+    ids=["own loader", "own loader of two results", "query by group", "plain query"],
+)
+def test_rows_that_are_worked_on_out_of_sight_are_unread(code, verdict, tmp_path):
+    assert scan(f"{IMPORTS}\n{code}", tmp_path).verdict == verdict
+
+
+TALLY = "t = {{}}\nfor k, v in zip(df['k'], df['{}']):\n    {}\ndf['r'] = [t[k] for k in df['k']]\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "uses_outcome"),
+    [
+        (TALLY.format("y", "t[k] += v"), True),
+        (TALLY.format("y", "t[k] = t.get(k, 0) + v"), True),
+        (TALLY.format("a", "t[k] += v"), False),
+        ("df = pd.DataFrame(KNNImputer().fit_transform(df), columns=df.columns)\n", True),
+        ("a = df.drop(columns='y')\ndf[a.columns] = KNNImputer().fit_transform(a)\n", False),
+        ("a = df.select_dtypes('number')\ndf[a.columns] = KNNImputer().fit_transform(a)\n", False),
+    ],
+)
+def test_the_outcome_is_followed_into_tallies_and_imputers(code, uses_outcome, tmp_path):
+    assert (scan(f"{IMPORTS}\n{READ}{code}{SPLIT_OFF}", tmp_path).verdict == "fail") == uses_outcome

@@ -6,6 +6,7 @@ from msgspec import structs
 from auditor.checks.draws_chart import draws_chart
 from auditor.evidence.comparison import Comparison, compare, on_same_folds
 from auditor.evidence.estimate import Measurement, basis, is_textbook_case, last_known_run, measure, no_skill_score
+from auditor.evidence.flaws import removed_columns
 from auditor.evidence.lab import Lab
 from auditor.evidence.permutation import PermutationTest, needs_refits, permutation_test
 from auditor.evidence.run import Run
@@ -85,7 +86,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         remedy="" if is_ahead and beats_chance else _remedy(metric, rival),
         chart=chart,
     )
-    return _with_events_found(case, run, finding)
+    return finding if removed_columns(lab) else _with_events_found(case, run, finding)
 
 
 def _with_events_found(case: Case, run: Run, finding: Finding) -> Finding:

@@ -82,7 +82,7 @@ class Flaw:
         if lab.case.script is None:
             return replace(finding, remedy=_ASK_FOR_SCRIPT)
         remedy = f"Check the script by eye, since the audit cannot vouch for it. {reading.reason}"
-        return replace(finding, working=[*finding.working, reading.reason], remedy=remedy)
+        return replace(finding, working=[*finding.working, reading.reason], remedy=remedy, basis="read from the script")
 
     def _with_leaks(self, lab: Lab, finding: Finding, leaks: list[Leak]) -> Finding:
         leaks = sorted(leaks, key=lambda leak: not leak.uses_outcome)

@@ -23,6 +23,13 @@ _GAPS = Flaw(
     remedy="Leave the gaps in the table, and fill them inside the model with a value that is the same for every class.",
     snippet="model = make_pipeline(SimpleImputer(strategy='median'), classifier)",
 )
+_ENCODED = Flaw(
+    "preprocessing",
+    flawed="with the encoded values",
+    repaired="without them",
+    remedy="Leave the categories in the table, and encode them inside the model.",
+    snippet="model = make_pipeline(TargetEncoder(), classifier)",
+)
 _FLAW = Flaw(
     "preprocessing",
     flawed="with the transform fitted on all rows",
@@ -39,7 +46,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         It works out which rows each scaler, imputer or encoder was fitted on, and measures what one that saw the
         test rows added. A step that saw no outcomes is a note unless that is clearly material. One that uses the
         outcome warns, and either fails if it added over 0.02. It also looks in the table for a value that piles
-        up in one class alone, as when gaps are filled with each class's own average.
+        up in one class alone, as when gaps are filled with each class's own average, and for a column that holds the
+        mean outcome of its rows.
 
     Why it matters:
         A transform that is fitted on all rows carries something of the test rows into training. For a scaler
@@ -64,6 +72,9 @@ def _filled_gaps(lab: Lab, columns: list[FilledColumn]) -> Finding:
         listed(each.name for each in columns),
         max(sum(spike.rows for spike in each.spikes) for each in columns),
     )
+    if columns[0].is_mean_outcome:
+        summary = f"{names} holds the mean outcome of the rows that share its value, the scored rows included."
+        return _ENCODED.finding(lab, "fail", summary, filled_gaps_price(lab))
     status: Status = "warn" if gaps_that_matter(lab) else "note"
     summary = f"In {names}, a value piles up in one class alone, as if gaps had been filled by class."
     if any(each.is_shown for each in columns):

@@ -21,6 +21,12 @@ _FLAW = Flaw(
     snippet="model = imblearn.pipeline.make_pipeline(SMOTE(), classifier)\nscores = "
     "cross_val_score(model, X, y, cv=folds)",
 )
+_ADDED_BY = {
+    "exact": "copies of rows in a smaller class",
+    "interpolated": "made up between rows of a smaller class",
+    "extra digits": "of one class and have more digits than the rest, as oversampling leaves them",
+    "near": "near copies within one class, as oversampling leaves them",
+}
 
 
 def check(case: Case, lab: Lab, policy: Policy) -> Finding:
@@ -30,8 +36,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         It compares the class balance that the model remembers, or behaves as if it had, with the table's. If they
         differ, it rebalances before the split and inside each fold, with the script's own sampler where there is
         one, and sees which gives the claim. It looks in the table for a smaller class that was topped up with
-        copies, or with rows that lie exactly between two others, as SMOTE's do. For a metric that depends on the
-        balance, it warns of test rows that are better balanced than the training rows.
+        copies, with or without noise, or with rows that lie exactly between two others, as SMOTE's do. For a metric
+        that depends on the balance, it warns of test rows that are better balanced than the training rows.
 
     Why it matters:
         Oversampling before the split puts copies of one row on both sides, so the model is tested on rows
@@ -39,8 +45,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     How to fix it:
         Put the sampler in an imbalanced-learn pipeline, or use class weights.
     What it cannot see:
-        Rebalancing that leaves the score within noise, made-up rows that were rounded to whole numbers, and a table
-        that was thinned before it was saved, unless the script shows it.
+        Rebalancing that leaves the score within noise, made-up rows that were rounded to the table's own digits, and
+        a table that was thinned before it was saved, unless the script shows it.
     References:
         Vandewiele and others (2021), Overly optimistic prediction results on imbalanced data.
     """
@@ -67,13 +73,14 @@ def _from_model(case: Case, lab: Lab) -> Finding:
 
 
 def _added_rows(case: Case, lab: Lab, added: Duplicates) -> Finding:
-    how = "copies of rows in a smaller class" if added.kind == "exact" else "made up between rows of a smaller class"
+    how = _ADDED_BY[added.kind]
     if not len(added.scored):
         return not_ruled_out(f"{len(added.redundant):,} training rows are {how}, and no test row is.", "measured")
     rows = f"{case.rows:,} rows" if case.split is None else f"{case.scored_rows:,} test rows"
     summary = f"{'' if added.is_complete else 'At least '}{len(added.scored):,} of the {rows} are {how}."
     cost = price(lab, "resampling") if added.is_complete else None
-    finding = _FLAW.finding(lab, "fail" if cost is None or cost.is_clear else "warn", summary, cost)
+    is_shown = added.kind in ("exact", "interpolated") and (cost is None or cost.is_clear)
+    finding = _FLAW.finding(lab, "fail" if is_shown else "warn", summary, cost)
     return replace(finding, figures=finding.figures | {"copies": len(added.scored), "by_chance": added.expected})
 
 

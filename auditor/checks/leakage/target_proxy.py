@@ -22,6 +22,7 @@ _WAYS = {
     "follow-up": (
         "Column {} looks like a follow-up time, which ends with the outcome, and outdoes all the others together"
     ),
+    "other duration": "Column {} looks like another",
 }
 _MOST_NAMED = 3
 

@@ -9,12 +9,16 @@ from auditor.evidence.script.rows import Cut, Rows, narrowed, overlap, united
 from auditor.evidence.script.splitting import chosen_seed
 from auditor.evidence.script.values import (
     EARLY_STOP,
+    EVERY_COLUMN,
+    UNNAMED,
+    WHOLE_TABLE,
     Fit,
     Lesson,
     Lessons,
     Trial,
     Value,
     blend,
+    is_whole_table,
     leaves,
     lessons_in,
     of_kind,
@@ -107,7 +111,20 @@ def _training(model: Value, call: Call, features: Value, outcome: Value | None) 
     table = call.journal.as_table(features)
     origins = blend(outcome).origins if outcome else frozenset()
     lessons, classes = table.all_lessons(without=origins), frozenset(step.name for step in (model, *model.steps))
-    return Fit(table.rows, lessons, origins, call.location, order=call.journal.tick(), classes=classes)
+    # An outcome that comes out of an imputer went into it, and helped to fill the other columns.
+    mixed = {each for each in lessons & lessons_in(outcome or Value()) if EVERY_COLUMN in each.relates}
+    lessons |= {each._replace(uses_outcome=True) for each in mixed}
+    is_named = not any(name.startswith((UNNAMED, WHOLE_TABLE)) for name in table.origins)
+    return Fit(
+        table.rows,
+        lessons,
+        origins,
+        call.location,
+        order=call.journal.tick(),
+        classes=classes,
+        columns=table.origins.union(table.columns) if is_named else frozenset(),
+        has_every_column=is_whole_table(table) and not table.lacks_columns,
+    )
 
 
 def _fit(model: Value, call: Call, features: Value, outcome: Value | None) -> None:
@@ -177,7 +194,9 @@ def _learned_by(model: Value) -> Lessons:
         elif words.SUPERVISED_TRANSFORM.fullmatch(step.name) and fit.outcome:
             lessons.add(Lesson("preprocessing", step.name, fit.rows, fit.location, True))
         elif words.LABEL_FREE_TRANSFORM.fullmatch(step.name):
-            lessons.add(Lesson("preprocessing", step.name, fit.rows, fit.location))
+            is_mixing = fit.has_every_column and words.MIXES_COLUMNS.fullmatch(step.name)
+            relates = frozenset({EVERY_COLUMN} if is_mixing else ())
+            lessons.add(Lesson("preprocessing", step.name, fit.rows, fit.location, relates=relates))
         elif not _is_known_to_learn_nothing(step, is_inside=step is not model):
             lessons.add(Lesson("unseen", step.name or "An object", fit.rows, fit.location))
     return frozenset(lessons)

@@ -49,6 +49,12 @@ class StatedSplit:
 
 
 @dataclass(frozen=True)
+class ScoredModel:
+    classes: frozenset[str]  # of the estimator and its steps
+    columns: frozenset[str]  # empty unless the script lists them all
+
+
+@dataclass(frozen=True)
 class ScriptFacts:
     leaks: tuple[Leak, ...]
     splits: tuple[StatedSplit, ...]
@@ -57,12 +63,16 @@ class ScriptFacts:
     unread: tuple[str, ...]  # one sentence for each part that could not be parsed or followed
     metrics: frozenset[str]  # the functions and scorers behind its scores, with "" for a model's own
     constructions: tuple[Construction, ...]
-    scored_classes: frozenset[str]  # of the estimators whose predictions are scored
+    scored: frozenset[ScoredModel]
     outcomes: frozenset[str]  # the named columns that they are fitted to
     files: frozenset[str]  # the tables that it reads or writes
     written: frozenset[str]  # of those, the ones that it writes
     loaders: frozenset[str]  # the functions of sklearn.datasets that it calls
     changes_settings: bool  # it calls `set_params`, or runs a search
+
+    @property
+    def scored_classes(self) -> frozenset[str]:
+        return frozenset().union(*(each.classes for each in self.scored))
 
     @property
     def is_understood(self) -> bool:

@@ -169,6 +169,7 @@ def without_columns(table: Value, key: Value, conditions: Lessons = frozenset())
         columns=kept,
         lessons=table.lessons | as_selection(table, key, Value(lessons=conditions)),
         origins=table.origins.difference(dropped),
+        lacks_columns=True,
     )
 
 

@@ -6,6 +6,7 @@ from auditor.evidence.script import containers, estimators, reductions, splittin
 from auditor.evidence.script import vocabulary as words
 from auditor.evidence.script.indexing import about_columns
 from auditor.evidence.script.journal import Call
+from auditor.evidence.script.rows import Unseen
 from auditor.evidence.script.values import Lesson, Value, blend, of_kind, texts_in
 from auditor.inputs.script import INERT_MAGICS
 
@@ -50,7 +51,12 @@ def call_function(dotted: str, call: Call) -> Value:
         relates = given.origins if len(given.origins) > 1 else frozenset[str]()
         given.lessons |= {Lesson("unseen", name, given.rows, call.location, relates=relates)}
     is_loader = name.startswith(("read_", "load", "fetch_"))
-    return given if (given.rows or given.lessons) and not is_loader else journal.new_source()
+    if (given.rows or given.lessons) and not is_loader:
+        return given
+    table = journal.new_source(Unseen(name, call.location, journal.tick()) if is_foreign else None)
+    if any(words.AGGREGATING_SQL.search(text) for text in texts_in(*call.arguments)):
+        table.lessons |= {Lesson("unseen", "A query", journal.new_source().rows, call.location)}
+    return table
 
 
 def _is_foreign(dotted: str, call: Call) -> bool:

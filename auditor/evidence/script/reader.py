@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from auditor.evidence.script.advice import describe
-from auditor.evidence.script.facts import Leak, ScriptFacts, StatedSplit
+from auditor.evidence.script.facts import Leak, ScoredModel, ScriptFacts, StatedSplit
 from auditor.evidence.script.journal import Journal, OutOfStepsError
 from auditor.evidence.script.judging import find_blind_spots, find_breaches, find_outcome_filters
+from auditor.evidence.script.rows import Unseen
 from auditor.evidence.script.statements import Interpreter
 from auditor.evidence.script.values import COPYING, UNNAMED, WHOLE_TABLE
 from auditor.evidence.script.vocabulary import RANDOM_THINNING
@@ -57,7 +58,7 @@ def read_facts(script: Script) -> ScriptFacts:
         unread=tuple(unread),
         metrics=frozenset(name for each in held_out for name in each.metric.split(" ")),
         constructions=tuple(journal.constructions),
-        scored_classes=frozenset().union(*(fit.classes for fit in fits)),
+        scored=frozenset(ScoredModel(fit.classes, fit.columns) for fit in fits),
         outcomes=frozenset(name for fit in fits for name in fit.outcome if not name.startswith((UNNAMED, WHOLE_TABLE))),
         files=frozenset(journal.files),
         written=frozenset(journal.written),
@@ -70,6 +71,12 @@ def _not_followed(journal: Journal) -> list[str]:
     sentences = {
         f"{each.what}, at {place(each.location)}, is given the scored rows, and what it does with them is not known."
         for each in find_blind_spots(journal)
+    }
+    sources = {part.source for each in journal.evaluations if each.is_held_out for part in each.trial.rows}
+    sentences |= {
+        f"{each.function}, at {place(each.location)}, supplies the scored rows, and what it did to them is not known."
+        for each in sources
+        if isinstance(each, Unseen)
     }
     sentences |= {f"{name}, at {place(where)}, runs code that cannot be read." for name, where in journal.unread}
     sentences |= {

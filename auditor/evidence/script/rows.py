@@ -30,6 +30,14 @@ class Parameter(NamedTuple):
     number: int
 
 
+class Unseen(NamedTuple):
+    """The source of rows that code out of sight has loaded, and may have worked on."""
+
+    function: str
+    location: Location
+    number: int
+
+
 class Stack(NamedTuple):
     """The source of rows from separate files, once they are stacked."""
 

@@ -6,8 +6,10 @@ from auditor.evidence.script import indexing, operators
 from auditor.evidence.script.calls import Calls
 from auditor.evidence.script.expressions import is_message
 from auditor.evidence.script.indexing import Key
+from auditor.evidence.script.rows import Unseen
 from auditor.evidence.script.values import (
     Function,
+    Lesson,
     Lessons,
     Scope,
     Value,
@@ -18,6 +20,12 @@ from auditor.evidence.script.values import (
     under,
 )
 from auditor.evidence.script.vocabulary import FAMILIAR_MODULES, PLOTTING
+
+
+def _adds_to_itself(target: ast.expr, value: ast.expr) -> bool:
+    if not isinstance(target, ast.Subscript) or not isinstance(target.value, ast.Name):
+        return False
+    return any(isinstance(node, ast.Name) and node.id == target.value.id for node in ast.walk(value))
 
 
 class Interpreter(Calls):
@@ -46,7 +54,7 @@ class Interpreter(Calls):
                 value = self.evaluate(node.value)
                 with self.setting(conditions=frozenset() if is_message(node.value) else self.conditions):
                     for target in node.targets:
-                        self.assign(target, value)
+                        self.assign(target, value, is_tally=_adds_to_itself(target, node.value))
             case ast.AnnAssign(value=ast.expr() as given):
                 self.assign(node.target, self.evaluate(given))
             case ast.AugAssign():
@@ -85,7 +93,7 @@ class Interpreter(Calls):
                     self._delete(deleted)
         return True
 
-    def assign(self, target: ast.expr, value: Value) -> None:
+    def assign(self, target: ast.expr, value: Value, *, is_tally: bool = False) -> None:
         match target:
             case ast.Name():
                 scope = self.scope
@@ -97,6 +105,8 @@ class Interpreter(Calls):
                     self.assign(each.value if isinstance(each, ast.Starred) else each, item)
             case ast.Subscript():
                 base, keys, rows_first = self.subscript(target)
+                if is_tally and base.kind == "plain":
+                    value = value.taught(self._tally(keys[0].value, value, target))
                 indexing.write(base, keys, under(value, self.conditions), rows_first=rows_first)
                 if isinstance(target.value, ast.Subscript | ast.Attribute) and base.kind == "data" and not rows_first:
                     self.assign(target.value, base)
@@ -107,13 +117,23 @@ class Interpreter(Calls):
                 elif target.attr not in ("columns", "index", "values"):
                     indexing.write(owner, [Key(Value(constant=target.attr))], value)
 
+    def _tally(self, key: Value, total: Value, target: ast.expr) -> list[Lesson]:
+        """`totals[category] += outcome` is a statistic by group, written out by hand."""
+        if key.kind != "data" or total.kind != "data" or total.trials or total.origins <= key.origins:
+            return []
+        relates, where = key.origins | total.origins, self.location(target)
+        return [Lesson("statistic", "a total by group", key.rows, where, relates=relates, order=self.journal.tick())]
+
     def _unpack(self, value: Value, count: int) -> list[Value]:
         if value.items and len(value.items) == count:
             return [taken_from(value, item) for item in value.items]
         is_as_loaded = is_whole_table(value) and not any(part.cuts for part in value.rows)
         if value.kind == "data" and is_as_loaded and not value.lessons and value.grouped_by is None:
             # A loader's results may be the two sides of a split, so none is assumed to share rows with another.
-            return [self.journal.new_source() for _ in range(count)]
+            unseen = next((part.source for part in value.rows if isinstance(part.source, Unseen)), None)
+            return [
+                self.journal.new_source(unseen and unseen._replace(number=self.journal.tick())) for _ in range(count)
+            ]
         return [any_item(value) for _ in range(count)]
 
     def _augment(self, node: ast.AugAssign) -> None:
@@ -124,7 +144,7 @@ class Interpreter(Calls):
         else:
             # A counter has no known value, since turns are not counted, and counting wins picks no winner.
             with self.setting(conditions=self.conditions if after.contents else frozenset()):
-                self.assign(node.target, after.taught(()))
+                self.assign(node.target, after.taught(()), is_tally=True)
 
     def _delete(self, target: ast.expr) -> None:
         if isinstance(target, ast.Subscript):

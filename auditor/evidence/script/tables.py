@@ -85,7 +85,9 @@ def call_method(table: Value, call: Call) -> Value:
         table.become(without_columns(table, first))
         return column
     if name in ("filter", "reindex") or (name == "take" and call.setting("axis") == 1):
-        return table.taught(as_selection(table, *call.arguments))
+        return table.taught(as_selection(table, *call.arguments)).but(lacks_columns=True)
+    if name == "select_dtypes":
+        return blend(table).but(lacks_columns=True)
     if name == "assign" or (name == "fillna" and first.entries and not first.element):
         result = table.but()
         for label, value in ((first.entries or {}) | call.keywords).items():

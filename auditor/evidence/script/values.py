@@ -12,6 +12,7 @@ UNKNOWN: Any = object()
 MOST_ITEMS = 500
 UNNAMED = "?"  # opens the origin of columns whose names are not known
 WHOLE_TABLE = "#"  # opens the origin of a table from which no column has been picked
+EVERY_COLUMN = "*"  # what a transform relates if it mixes all the columns of a table
 COPYING = "copying or redrawing"
 MISFITS = "dropping misfits"
 BEST_SPLIT = "the best split"
@@ -45,6 +46,8 @@ class Fit(NamedTuple):
     choice: Lesson | None = None
     order: int = 0
     classes: frozenset[str] = frozenset()  # of the estimator and its steps
+    columns: frozenset[str] = frozenset()  # empty unless all are named
+    has_every_column: bool = False  # of the table as it was loaded, and so the outcome too
 
 
 class Trial(NamedTuple):
@@ -94,6 +97,7 @@ class Value:
     is_structural: bool = False  # about gaps or neighbours, so that a statistic of it learns nothing
     is_product: bool = False  # of different columns, so that its sum relates them
     is_folds: bool = False
+    lacks_columns: bool = False  # some were dropped since the table was loaded
     trials: frozenset[Trial] = frozenset()
     is_compared: bool = False  # predictions set against the truth
     items: list["Value"] | None = None
@@ -178,6 +182,7 @@ def blend(*values: Value) -> Value:
         is_structural=bool(tables) and all(each.is_structural for each in tables),
         trials=frozenset().union(*(each.trials for each in found)),
         is_compared=any(each.is_compared for each in found),
+        lacks_columns=any(each.lacks_columns for each in tables),
     )
 
 

@@ -27,6 +27,9 @@ STATELESS = re.compile(
     r"|FunctionTransformer|(Hashing|Dict)Vectorizer|FeatureHasher|MissingIndicator|\w+(Sampler|RandomProjection)"
     r"|Pipeline|ColumnTransformer|FeatureUnion|FrozenEstimator|make_(pipeline|union|column_transformer)|Tokenizer"
 )
+# Each column of these transforms' output is made from all of their input's.
+MIXES_COLUMNS = re.compile(r"(Iterative|KNN)Imputer|MissForest")
+AGGREGATING_SQL = re.compile(r"(?is)\bselect\b.*\b(group\s+by|over\s*\()")
 RANDOM_THINNING = "RandomUnderSampler"
 # Thinning one class at random leaves these as they are.
 BALANCE_FREE_METRIC = re.compile(r"roc_auc\w*|roc_curve|recall(_score)?|balanced_accuracy(_score)?")
