@@ -38,7 +38,7 @@ runs:
       run: |
         # Every installed version is held, since another one could change the model's predictions.
         python -P -m pip list --format=freeze --exclude auditor > "$RUNNER_TEMP/auditor-pins.txt"
-        if ! python -P -m pip install --quiet --constraint "$RUNNER_TEMP/auditor-pins.txt" "$GITHUB_ACTION_PATH"; then
+        if ! python -P -m pip install --constraint "$RUNNER_TEMP/auditor-pins.txt" "$GITHUB_ACTION_PATH"; then
           echo "::error title=auditor::auditor was not installed. It changes none of the project's libraries, so if pip names a conflict above, raise that pin."
           exit 1
         fi

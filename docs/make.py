@@ -14,10 +14,10 @@ A [policy](policy.md) can change what blocks.
 
 | Status | Meaning | Effect on the verdict |
 |---|---|---|
-| `fail` | Shown: the number is wrong, or was obtained in a way that inflates it | FAIL |
-| `warn` | The evidence is too thin, or a flaw is likely but not shown | INCONCLUSIVE |
-| `note` | Worth knowing, including "no sign of it, but not ruled out" | None |
-| `pass` | Checked, and sound | None |
+| `fail` | Shown, and it matters: the number is materially wrong, or the scored outcomes reached the model | FAIL |
+| `warn` | Too thin; or likely but not shown; or a leak that leaves the claim no better than the honest figure | INCONCLUSIVE |
+| `note` | Worth knowing: a step that saw no outcomes, natural duplicates, or "not ruled out" | None |
+| `pass` | Examined in full, and sound. A cap, unknown code or an error never gives one | None |
 | `skipped` | Not run, with the reason | INCONCLUSIVE if the check is required, or broke |
 """
 

@@ -9,7 +9,7 @@ _LISTS = {
         ("2e", "Results can be reproduced", "reproduction script"),
         ("3e", "Sample size and outcome counts", "event-budget test-size"),
         ("5b", "Choice of model type", "challengers"),
-        ("5c", "Method of evaluation", "protocol"),
+        ("5c", "Method of evaluation", "protocol declarations"),
         ("5d, 5e", "Model selection and tuning", "tuning"),
         ("5f", "Fair baselines", "no-skill rule versus"),
         ("6a", "Training rows only", "preprocessing resampling selection"),
