@@ -15,7 +15,7 @@ A [policy](policy.md) can change what blocks.
 | Status | Meaning | Effect on the verdict |
 |---|---|---|
 | `fail` | Shown, and it matters: the number is materially wrong, or the scored outcomes reached the model | FAIL |
-| `warn` | Too thin; or likely but not shown; or a leak that leaves the claim no better than the honest figure | INCONCLUSIVE |
+| `warn` | Too thin; likely but not shown; or a leak, though the honest figure is as good | INCONCLUSIVE |
 | `note` | Worth knowing: a step that saw no outcomes, natural duplicates, or "not ruled out" | None |
 | `pass` | Examined in full, and sound. A cap, unknown code or an error never gives one | None |
 | `skipped` | Not run, with the reason | INCONCLUSIVE if the check is required, or broke |
