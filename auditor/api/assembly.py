@@ -10,15 +10,16 @@ import msgspec
 from auditor import verdict
 from auditor.api.origins import command_line, subject_of, versions_for
 from auditor.errors import NoEstimateError, RefitError, one_line
+from auditor.evaluation.repairs import cumulative_repairs
 from auditor.evidence.estimate import basis, estimate, last_known_run, no_skill_score
-from auditor.evidence.flaws import staircase
 from auditor.evidence.lab import Lab
 from auditor.evidence.source import why_script_cannot_clear
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
 from auditor.inputs.options import DOCS, Options
-from auditor.inputs.privacy import MAX_HIDDEN_ROWS, without_cells
+from auditor.leakage.catalogue import LEAKS
 from auditor.policy import Policy, resolved_policy
+from auditor.privacy import MAX_HIDDEN_ROWS, without_cells
 from auditor.record import ClaimRecord, Estimate, Evidence, Finding, IntervalChart, Point
 from auditor.report.result import Audit
 from auditor.wording import capital
@@ -112,7 +113,7 @@ def _overview(lab: Lab, findings: list[Finding], honest: Estimate | None) -> Int
             priced = {
                 each.check for each in findings if each.status in ("fail", "warn") and "inflation" in each.figures
             }
-            steps = staircase(lab, priced)
+            steps = cumulative_repairs(lab, [leak for leak in LEAKS if leak.check in priced])
         points += [Point(name, score) for name, score in steps[:-1]]
         points.append(Point(steps[-1][0] if steps else label, honest.value, honest.low, honest.high, "honest"))
     bar = (

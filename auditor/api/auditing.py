@@ -1,9 +1,7 @@
 """Auditing a claim."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from auditor.api.assembly import assemble
 from auditor.api.disagreements import write_disagreements
+from auditor.api.prepare import prepared, with_reviewers_scope
 from auditor.checks.runner import refuse_unknown_checks, run_checks
-from auditor.evidence.column_recovery import with_columns_found
 from auditor.evidence.lab import Lab, Progress
-from auditor.evidence.set_aside import with_ignored_columns_tried
-from auditor.evidence.split_recovery import with_test_rows_found
-from auditor.evidence.suspects import with_suspects_tried
-from auditor.evidence.weighting import with_weights_settled
 from auditor.inputs.build import build_cases
-from auditor.inputs.case import Case
-from auditor.inputs.claim import Claim
 from auditor.inputs.claim_file import read_claim_file
 from auditor.inputs.claim_set import DroppedClaim
 from auditor.inputs.files import is_path
@@ -70,30 +62,15 @@ def audit_options(
     first, *others = build_cases(with_policy_columns(settings, policy))
     first = with_rivals(first)
     first = replace(first, inputs=(*first.inputs, *policy_hash), dropped_claims=dropped)
+    first = with_reviewers_scope(first, policy)
     # Workers use one thread each, and the record must not depend on where a fit ran.
     with closing(Lab(first, policy, progress)) as lab, threadpool_limits(1):
-        lab = _settled(lab, [case.claim for case in (first, *others)])
+        lab = prepared(lab, [case.claim for case in (first, *others)])
         labs = [lab, *(lab.for_claim(other.claim) for other in others)]
         records = [assemble(each, run_checks(each), [each.case.claim for each in labs], whole_policy) for each in labs]
         if settings.disagreements is not None and records[0].estimate is not None:
             write_disagreements(lab, Path(settings.disagreements))
     return records[0] if isinstance(chosen.get("claim"), str) else records
-
-
-def _settled(lab: Lab, claims: list[Claim]) -> Lab:
-    """Return a Lab on the case with its columns, split, weights and dependent rows worked out, once for all claims."""
-    steps: list[Callable[[Lab], Case]] = [
-        with_columns_found,
-        partial(with_test_rows_found, claims=claims),
-        with_weights_settled,
-        with_ignored_columns_tried,
-        partial(with_suspects_tried, tie="groups"),
-        partial(with_suspects_tried, tie="time-order"),
-    ]
-    for settle in steps:
-        case = settle(lab)
-        lab = lab if case is lab.case else lab.on(case)
-    return lab
 
 
 def assert_passes(*arguments: Any, **options: Any) -> Any:

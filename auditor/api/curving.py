@@ -9,19 +9,19 @@ from threadpoolctl import threadpool_limits
 
 from auditor.api.origins import command_line, subject_of, versions_for
 from auditor.errors import InputError
+from auditor.estimators.introspection import chain
 from auditor.evidence import learning
 from auditor.evidence.curve_reading import TESTED_REACH, Reading, changes_of_lead, chart
-from auditor.evidence.flaws import whole_recipe
 from auditor.evidence.lab import Lab, Progress, workers_for
 from auditor.evidence.variant import RECIPE
 from auditor.evidence.weighting import with_weights_settled
-from auditor.inputs.anatomy import chain
 from auditor.inputs.build import build_for_curve
 from auditor.inputs.case import Case
 from auditor.inputs.curve_options import CURVE_DOCS, CurveOptions
 from auditor.inputs.files import is_path
 from auditor.inputs.options import DOCS, Options, convert_options, refuse_missing, refuse_unknown
 from auditor.policy import Policy
+from auditor.reconstruction.whole_recipe import whole_recipe
 from auditor.record import CurvePoint, ModelCurve
 from auditor.report.result import LearningCurves
 
@@ -86,7 +86,9 @@ def curve(
         label=case.metric.label,
         method=f"{first.folds.with_repeats(repeats).describe(case.structure)}, on nested samples of the table",
         curves=[_curve(name, reading, ahead, own.goal) for name, reading in readings.items()],
-        comparison=changes_of_lead(names, measured, case.metric, policy.confidence) if len(names) > 1 else [],
+        comparison=changes_of_lead(names, measured, case.metric, first.folds.count, policy.confidence)
+        if len(names) > 1
+        else [],
         chart=chart(readings, max(ahead), with_folds=True),
         subject=subject_of(*cases),
         notices=[*dict.fromkeys(notice for lab in labs for notice in lab.case.notices), *too_small],

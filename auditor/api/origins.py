@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from numbers import Number
 from typing import Any
 
-from auditor.evidence.early_stopping import library_of
-from auditor.inputs.anatomy import describe, parts
+from auditor.estimators.introspection import describe, parts
+from auditor.estimators.libraries import LIBRARIES, library_of
 from auditor.inputs.case import Case
 from auditor.inputs.files import is_path
 from auditor.inputs.options import Doc, flag
@@ -16,7 +16,6 @@ from auditor.record import Subject
 from auditor.version import VERSION, library_versions
 from auditor.wording import shown_path
 
-_MODEL_LIBRARIES = ("xgboost", "lightgbm", "catboost", "imblearn")
 _WHERE_IT_RAN = ("jobs", "scheduler")  # these cannot change a record
 
 
@@ -25,23 +24,23 @@ def subject_of(*cases: Case) -> Subject:
     return Subject(
         model="Stored predictions" if case.stored else "; ".join(describe(each.model.estimator) for each in cases),
         target=outcome.name,
-        task=outcome.task,
+        task=outcome.task.name,
         classes=list(outcome.class_names),
-        positive=outcome.class_names[1] if outcome.task == "binary" else None,
+        positive=outcome.event_name,
         rows=case.rows,
-        positives=int(outcome.truth.sum()) if outcome.task == "binary" else None,
+        positives=int(outcome.truth.sum()) if outcome.task.has_event else None,
         columns=len(case.columns.candidates),
         ignored=list(case.columns.ignored),
     )
 
 
 def versions_for(*cases: Case) -> dict[str, str]:
-    used = {library_of(part) for case in cases for part in parts(case.model.estimator)}
+    used = {library_of(part).package for case in cases if not case.stored for part in parts(case.model.estimator)}
     return {
         "auditor": VERSION,
         "python": platform.python_version(),
         **library_versions(),
-        **{name: sys.modules[name].__version__ for name in _MODEL_LIBRARIES if name in used},
+        **{name: sys.modules[name].__version__ for name in LIBRARIES if name in used},
     }
 
 

@@ -17,18 +17,18 @@ from auditor.evidence.lookalikes import group_lookalikes, time_lookalikes
 from auditor.evidence.replay import replay
 from auditor.evidence.row_counts import unexpected_rows
 from auditor.evidence.variant import RECIPE
-from auditor.inputs.build import build_cases
+from auditor.inputs.build import build_cases, case_from_model
 from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation, Holdout
 from auditor.inputs.model import Model, read_model
 from auditor.inputs.options import DOCS, Options, convert_options, flag, refuse_missing
-from auditor.inputs.outcome import read_outcome
 from auditor.inputs.table import is_unnamed, read_table
 from auditor.policy import Policy
 from auditor.stats.metrics import ACCURACY
+from auditor.tasks import BINARY, MULTICLASS
+from auditor.tasks.outcome import read_outcome
 from auditor.wording import listed, number, on_one_line
 
-_USUAL_METRICS = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "r2", None: "accuracy"}
 _MOST_TO_IGNORE = 20
 
 
@@ -37,9 +37,11 @@ def draft_claim(given: dict[str, Any], folder: Path, progress: Progress | None =
     refuse_missing(given, ("model", "data"))
     options = convert_options(given, Options)
     model = read_model(options.model, trust=options.trust, module=options.module, key=options.model_key)
-    claims = options.claim or (f"{_USUAL_METRICS[model.task]}=0.5",)
-    options = msgspec.structs.replace(options, target=options.target or _target(options, model), claim=claims)
-    case = build_cases(options)[0]
+    options = msgspec.structs.replace(options, target=options.target or _target(options, model))
+    if options.claim:
+        case = build_cases(options)[0]
+    else:
+        case = case_from_model(options, model, [(model.task or MULTICLASS).usual_metric])
     stated = {name: getattr(options, name) for name in DOCS if given.get(name) is not None and not DOCS[name].reviewer}
     stated = {"model": options.model, "data": options.data, "target": case.outcome.name} | stated
     comments = {name: DOCS[name].help for name in DOCS} | {"model": "The trained model.", "claim": "The claimed score."}
@@ -67,7 +69,7 @@ def _target(options: Options, model: Model) -> str:
         if is_unnamed(name) or any(each.startswith(f"{name}_") for each in indicators):
             continue
         try:
-            read_outcome(frame[name].dropna(), model.task or "binary", model.classes, options.positive, ACCURACY)
+            read_outcome(frame[name].dropna(), model.task or BINARY, model.classes, options.positive, ACCURACY)
         except (InputError, ValueError):
             continue
         suited.append(name)
@@ -80,7 +82,7 @@ def _target(options: Options, model: Model) -> str:
 def _score(case: Case, progress: Progress | None) -> float:
     if case.columns.mismatch is not None:
         raise InputError(case.columns.mismatch)
-    if case.split is None and not case.model.can_refit:
+    if case.split is None and not case.can_refit:
         raise InputError(f"{case.model.name} cannot be refitted, so it has no score to offer. Give one with --claim.")
     with closing(Lab(case, Policy(), progress)) as lab, threadpool_limits(1):
         if case.split is not None:
@@ -97,11 +99,11 @@ def _hints(case: Case) -> Iterator[tuple[str, dict[str, Any]]]:
         split = {"test_size": case.rows - seen if seen < case.rows else 0.2, "split_seed": 42}
         yield (
             f'{why} the score is from a train_test_split, give its settings, or test = "test.csv".',
-            split | ({} if case.outcome.task == "regression" else {"stratified": True}),
+            split | ({} if not case.outcome.task.has_classes else {"stratified": True}),
         )
     elif isinstance(design, Holdout) and design.split is None:
         yield "The split's random_state lets the audit find the very rows.", {"split_seed": 42}
-    if case.outcome.task == "binary":
+    if case.outcome.task.has_event:
         yield "The label that is taken as the event.", {"positive": case.outcome.class_names[1]}
     if groups := [name for name in group_lookalikes(case) if name in case.table]:
         yield f"If rows of one {groups[0]} belong together, they must be kept to one fold.", {"group": groups[0]}

@@ -11,8 +11,8 @@ from auditor.evidence.estimate import basis
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.withholding import why_no_estimate
 from auditor.inputs.options import Options
-from auditor.inputs.privacy import without_cells
 from auditor.policy import Policy
+from auditor.privacy import without_cells
 from auditor.record import Finding
 
 

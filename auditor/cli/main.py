@@ -14,7 +14,7 @@ import click
 from auditor.cli import audit, curve, demo, diff, explain, init, plan, render, scan, schema, verify
 from auditor.cli.output import notify
 from auditor.errors import AuditorError, one_line
-from auditor.inputs.privacy import without_cells
+from auditor.privacy import without_cells
 from auditor.version import VERSION
 
 _ERROR = 2

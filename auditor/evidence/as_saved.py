@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditor.estimators.introspection import chain, frozen_steps, is_sampler
 from auditor.evidence.balance import rebalancing
-from auditor.evidence.detection import evidence_of
 from auditor.evidence.fidelity import gives_saved_values
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.variant import Variant
-from auditor.inputs.anatomy import chain, frozen_steps, is_sampler
 from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation
 from auditor.inputs.structure import Tie
+from auditor.reconstruction.detection import evidence_of
 
 _TIES_KEPT: dict[str, set[Tie]] = {"group": {"groups"}, "time": {"time-order"}}
 
@@ -35,7 +35,7 @@ def as_saved(lab: Lab) -> Variant:
 @shared_by_claims
 def is_refit_faithful(lab: Lab) -> bool:
     """Say whether a refit gives the saved model's values, with its transformers either refitted or kept as saved."""
-    if not lab.case.model.can_refit:
+    if not lab.case.can_refit:
         return False
     variant = replace(as_saved(lab), ignores=frozenset())
     if gives_saved_values(lab, variant):
@@ -48,7 +48,7 @@ def is_refit_faithful(lab: Lab) -> bool:
 def likely_difference(case: Case, predicted: np.ndarray) -> str:
     """Return a sentence on what the author's fit probably had that a refit lacks."""
     truth = case.outcome.truth
-    if case.outcome.task == "regression" and truth.min() > -1:
+    if not case.outcome.task.has_classes and truth.min() > -1:
         logged = np.log1p(truth)
         if np.abs(predicted - logged).mean() < 0.5 * np.abs(predicted - truth).mean():
             return "Its predictions are on the scale of the outcome's logarithm."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import ensemble, linear_model, tree
+from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from auditor.evidence.job import thinned
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
-from auditor.inputs.privacy import MAX_HIDDEN_ROWS
+from auditor.privacy import MAX_HIDDEN_ROWS
 from auditor.record import Table
 from auditor.stats.association import filled
 from auditor.stats.metrics import ACCURACY
@@ -47,7 +47,7 @@ def _with_gaps_filled(numbers: pd.DataFrame, *steps: Any) -> Any:
 
 
 def linear(case: Case, numbers: pd.DataFrame) -> Any:
-    is_quantity = case.outcome.task == "regression"
+    is_quantity = not case.outcome.task.has_classes
     last = linear_model.Ridge() if is_quantity else linear_model.LogisticRegression(max_iter=300, **_weighting(case))
     return _with_gaps_filled(numbers, StandardScaler(), last)
 
@@ -55,31 +55,29 @@ def linear(case: Case, numbers: pd.DataFrame) -> Any:
 def _tuned(case: Case, numbers: pd.DataFrame, *, is_l1: bool) -> Any:
     model, strengths = linear(case, numbers), np.logspace(-2, 2, 5)
     name, last = model.steps[-1]
-    if case.outcome.task == "regression":
+    if not case.outcome.task.has_classes:
         model.steps[-1] = (name, linear_model.Lasso() if is_l1 else last)
         grid = {f"{name}__alpha": strengths * (0.01 * case.outcome.truth.std() if is_l1 else 10)}
         return GridSearchCV(model, grid, cv=3, scoring="neg_mean_squared_error")
     if is_l1:
         # scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
         penalty = {"penalty": "l1"} if last.get_params().get("penalty") == "l2" else {"l1_ratio": 1}
-        last.set_params(solver="liblinear" if case.outcome.task == "binary" else "saga", **penalty)
+        last.set_params(solver="liblinear" if case.outcome.task.has_event else "saga", **penalty)
     return GridSearchCV(model, {f"{name}__C": strengths}, cv=3, scoring="neg_log_loss")
 
 
 def _tree(case: Case, numbers: pd.DataFrame, depth: int) -> Any:
-    kind = tree.DecisionTreeRegressor if case.outcome.task == "regression" else tree.DecisionTreeClassifier
+    kind = case.outcome.task.learners.tree
     return _with_gaps_filled(numbers, kind(max_depth=depth, min_samples_leaf=_LEAST_IN_LEAF, **_weighting(case)))
 
 
 def _forest(case: Case, numbers: pd.DataFrame) -> Any:
-    kind = ensemble.RandomForestRegressor if case.outcome.task == "regression" else ensemble.RandomForestClassifier
+    kind = case.outcome.task.learners.forest
     return _with_gaps_filled(numbers, kind(min_samples_leaf=_LEAST_IN_FOREST_LEAF, **_weighting(case)))
 
 
 def booster(case: Case, **settings: Any) -> Any:
-    is_quantity = case.outcome.task == "regression"
-    kind = ensemble.HistGradientBoostingRegressor if is_quantity else ensemble.HistGradientBoostingClassifier
-    return kind(early_stopping=False, **_weighting(case), **settings)
+    return case.outcome.task.learners.booster(early_stopping=False, **_weighting(case), **settings)
 
 
 CHALLENGERS: dict[str, tuple[str, Callable[[Case, pd.DataFrame], Any]]] = {
@@ -119,8 +117,8 @@ def readable_tree(lab: Lab, numbers: pd.DataFrame) -> Table:
             descend(nodes.children_right[node], [*conditions, high], members & ~is_low)
             return
         answer = number(float(truth[members].mean()))
-        if outcome.task != "regression":
-            named = 1 if outcome.task == "binary" else int(np.bincount(truth[members]).argmax())
+        if outcome.task.has_classes:
+            named = 1 if outcome.task.has_event else int(np.bincount(truth[members]).argmax())
             answer = f"{np.mean(truth[members] == named):.0%} are “{outcome.class_names[named]}”"
         lines.append([" and ".join(conditions) or "always", f"{members.sum():,}", answer])
 

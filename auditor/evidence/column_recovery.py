@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.errors import InputError, RefitError
+from auditor.estimators.calls import quietly
+from auditor.estimators.introspection import chain
 from auditor.evidence.lab import Lab
-from auditor.evidence.model_calls import quietly
 from auditor.evidence.model_rankings import MODEL_BASED
 from auditor.evidence.outside_selection import MOST_CELLS_FOR_MODELS
 from auditor.evidence.rankings import UNIVARIATE
 from auditor.evidence.variant import RECIPE
-from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
 from auditor.inputs.design import Split
 from auditor.inputs.trial_run import scorable
@@ -66,7 +66,7 @@ def _by_statistics(case: Case, values: Array) -> Array | None:
 
 def _by_rankings(case: Case, values: Array, row_sets: list[Array]) -> Iterator[Array]:
     width, truth, tried = case.model.width or 0, case.outcome.truth, set()
-    if not case.model.can_refit or width > values.shape[1]:
+    if not case.can_refit or width > values.shape[1]:
         return
     for ranking in (*UNIVARIATE, *(MODEL_BASED if values.size <= MOST_CELLS_FOR_MODELS else ())):
         for rows in row_sets if truth.dtype.kind in ranking.kinds else []:

@@ -8,12 +8,12 @@ from scipy.special import ndtri
 
 from auditor.evidence.lab import Lab
 from auditor.evidence.run import Fold, Run
-from auditor.inputs.predictions import Predictions
 from auditor.stats import bootstrap, paired
 from auditor.stats.intervals import CROSS_VALIDATION_WIDENING
 from auditor.stats.metrics import ACCURACY, RECALL, ROC_AUC, SPECIFICITY, Metric
 from auditor.stats.proportion import z_for
 from auditor.stats.types import Array, Interval
+from auditor.tasks.predictions import Predictions
 
 _POWER = 0.8
 

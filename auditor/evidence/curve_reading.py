@@ -8,12 +8,12 @@ from math import isfinite
 
 import numpy as np
 
+from auditor.evidence.comparison import fold_reach
 from auditor.evidence.learning import Size, roughly
 from auditor.policy import Policy
 from auditor.record import Curve, CurvePoint, ForecastPoint, Series
 from auditor.stats import forecast
 from auditor.stats.metrics import Metric
-from auditor.stats.paired import nadeau_bengio
 from auditor.stats.proportion import z_for
 from auditor.wording import capital, listed, number, rounded, with_range
 
@@ -158,7 +158,7 @@ class Reading:
         return roughly(first.rows), f"Reaching {goal:g} should take about {roughly(first.rows):,} rows{caution}.{guess}"
 
 
-def changes_of_lead(names: Sequence[str], sizes: Sequence[Size], metric: Metric, level: float) -> list[str]:
+def changes_of_lead(names: Sequence[str], sizes: Sequence[Size], metric: Metric, folds: int, level: float) -> list[str]:
     """Say where the order of the models changes, and whether the leader's margin is beyond noise."""
 
     def order(size: Size) -> list[int]:
@@ -166,8 +166,8 @@ def changes_of_lead(names: Sequence[str], sizes: Sequence[Size], metric: Metric,
 
     def clarity(size: Size, better: int, worse: int) -> str:
         gaps = metric.sign * (size.fold_scores[better] - size.fold_scores[worse])
-        gaps = gaps[np.isfinite(gaps)]
-        return "clearly" if len(gaps) > 1 and nadeau_bengio(gaps, 1 / 9, level=level).low > 0 else "though within noise"
+        is_clear = np.nanmean(gaps) > fold_reach(gaps, folds, level)
+        return "clearly" if is_clear else "though within noise"
 
     sentences = []
     for before, after in pairwise(sizes):

@@ -8,14 +8,14 @@ import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
 from auditor.errors import CannotRefitError
+from auditor.estimators.introspection import chain
+from auditor.evaluation.repairs import honest_variant
 from auditor.evidence.estimate import basis
-from auditor.evidence.flaws import honest_variant
 from auditor.evidence.folds import KNOWN_SPLIT
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.run import Run
 from auditor.evidence.terms import predictors
 from auditor.evidence.variant import Variant
-from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
 from auditor.inputs.model import Model
 
@@ -28,7 +28,7 @@ def model_columns(lab: Lab) -> list[str]:
     """Return the columns that the audited model reads, less any that give the outcome away."""
     if lab.case.stored is not None:
         raise CannotRefitError(no_recipe(lab.case))
-    telltale = honest_variant(lab).scrambled if lab.case.model.can_refit else ()
+    telltale = honest_variant(lab).scrambled if lab.case.can_refit else ()
     return [name for name in lab.case.columns.taken if name in predictors(lab).columns and name not in telltale]
 
 
@@ -56,12 +56,13 @@ def partly_coded(case: Case, names: list[str]) -> list[str]:
 def lab_for(lab: Lab, estimator: Any, numbers: pd.DataFrame) -> Lab:
     case = lab.case
     table = pd.concat([case.table.drop(columns=numbers.columns, errors="ignore"), numbers], axis=1)
-    model = Model(estimator, "A challenger", case.model.hash, case.outcome.task, can_refit=True, is_fitted=False)
+    model = Model(estimator, "A challenger", case.outcome.task, can_refit=True, is_fitted=False)
     columns = replace(case.columns, taken=tuple(numbers.columns))
     # A challenger is given the weights if the model was, and it can take them.
     is_weighted = case.fits_with_weights and has_fit_parameter(chain(estimator)[-1], "sample_weight")
     return lab.on(
-        replace(case, model=model, table=table, columns=columns, fits_with_weights=is_weighted), "Fitting challengers"
+        replace(case, predictor=model, table=table, columns=columns, fits_with_weights=is_weighted),
+        "Fitting challengers",
     )
 
 
@@ -79,9 +80,9 @@ def run_challenger(
     lab: Lab, estimator: Any, numbers: pd.DataFrame, *, chooses_again: bool = False, most_rows: int | None = None
 ) -> Run:
     """With `chooses_again`, columns that the author picked by the outcome are picked again for the challenger too."""
-    again = honest_variant(lab).reselection if chooses_again and lab.case.model.can_refit else None
+    again = honest_variant(lab).reselection if chooses_again and lab.case.can_refit else None
     reselection = again if again and set(again.chosen) <= set(numbers.columns) else None
-    refilled = honest_variant(lab).refilled if chooses_again and lab.case.model.can_refit else ()
+    refilled = honest_variant(lab).refilled if chooses_again and lab.case.can_refit else ()
     variant = Variant(reselection=reselection, refilled=refilled, most_training_rows=most_rows)
     return run_beside(
         lab, lab_for(lab, estimator, numbers), variant, _REPEATS if numbers.size <= _MOST_CELLS_TO_REPEAT else 1

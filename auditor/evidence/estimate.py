@@ -6,22 +6,20 @@ from functools import partial
 import numpy as np
 
 from auditor.errors import RefitError
+from auditor.estimators.searches import tuners_of
+from auditor.evaluation.repairs import honest_variant
 from auditor.evidence.comparison import on_same_folds
-from auditor.evidence.detection import Found
-from auditor.evidence.duplicates import oversampled_rows
-from auditor.evidence.flaws import honest_variant
 from auditor.evidence.held_out_run import held_out_run
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.lucky_split import lucky_split
-from auditor.evidence.persistence import last_known, previous_rows
+from auditor.evidence.persistence import previous_rows
 from auditor.evidence.repeats import SETTLED
 from auditor.evidence.run import Run
-from auditor.evidence.terms import predictors
-from auditor.evidence.thinning import thinned_test_rows
-from auditor.evidence.tuners import tuners_of
 from auditor.evidence.variant import Variant
 from auditor.evidence.withholding import why_no_estimate
 from auditor.inputs.design import Holdout
+from auditor.leakage.catalogue import LEAKS
+from auditor.reconstruction.detection import Found
 from auditor.record import Estimate
 from auditor.stats import bootstrap
 from auditor.stats.intervals import CROSS_VALIDATION_WIDENING, Sample
@@ -87,24 +85,13 @@ def basis(lab: Lab) -> Basis:
 
 
 def _lead(lab: Lab, variant: Variant) -> str:
-    case = lab.case
-    is_thinned = isinstance(thinned_test_rows(lab), Found) and not isinstance(oversampled_rows(lab), Found)
-    inside = {
-        "the classes rebalanced": variant.resampler and variant.resampler.kind != "weights",
-        "the columns chosen": variant.reselection or predictors(lab).selectors,
-        "the settings tuned": tuners_of(case.model.estimator),
-    }
-    conditions = {
-        f"{listed(variant.scrambled, most=3)} left out": variant.scrambled,
-        f"the gaps in {listed((name for name, _ in variant.refilled), most=3)} filled alike": variant.refilled,
-        f"the {'thinned test' if is_thinned else 'copied or made-up'} rows left out": variant.dropped_rows,
-        f"each {str(case.structure.group_column).removeprefix('the ')} kept to one fold": case.structure.groups
-        is not None,
-        "only later rows tested": case.structure.times is not None,
-        f"{listed(phrase for phrase, holds in inside.items() if holds)} inside the folds": any(inside.values()),
-    }
-    held = [phrase for phrase, holds in conditions.items() if holds]
-    return f"With {listed(held)}" if held else f"Cross-validated on all {case.rows:,} rows"
+    """Return the opening of the sentence that states the estimate."""
+    conditions = list(filter(None, (leak.condition(lab, variant) for leak in LEAKS)))
+    if nested := list(filter(None, (leak.nested_step(lab, variant) for leak in LEAKS))):
+        conditions.append(f"{listed(nested)} inside the folds")
+    if not conditions:
+        return f"Cross-validated on all {lab.case.rows:,} rows"
+    return f"With {listed(conditions)}"
 
 
 @shared
@@ -153,7 +140,7 @@ def last_known_run(lab: Lab, metric: Metric) -> Run | None:
     case, run = lab.case, basis(lab).run
     if (previous := previous_rows(case.structure, case.outcome.truth)) is None:
         return None
-    naive = on_same_folds(run, last_known(case.outcome, previous))
+    naive = on_same_folds(run, case.outcome.task.last_known(case.outcome, previous))
     return naive if metric.sign * (naive.score(metric) - no_skill_score(lab, metric, run.rows)[0]) > 0 else None
 
 

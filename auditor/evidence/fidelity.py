@@ -8,8 +8,8 @@ from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout, Split
-from auditor.inputs.predictions import Predictions
 from auditor.stats.types import Array
+from auditor.tasks.predictions import Predictions
 
 _PROBE_ROWS = 2000
 # The author's fit may have had another seed, and fewer rows: a little fewer where the split is stated, to allow for

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from sklearn import model_selection
 
-from auditor.evidence.model_calls import call_model
+from auditor.estimators.calls import call_model
 from auditor.evidence.tied_folds import tied_splits
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout, Split, draw_split
@@ -15,7 +15,6 @@ from auditor.inputs.structure import Structure
 
 # Forward folds test the later half, so that no fold is trained on a sliver of the rows.
 _AUDIT_START = 0.5
-_LEAST_FOLDS_FOR_SEVERAL = 5
 # An author's forward folds, or last rows, may have begun anywhere in these parts of the period.
 _FOLD_STARTS, _HOLDOUT_STARTS = (0.1, 0.7), (0.4, 0.9)
 
@@ -94,10 +93,6 @@ KNOWN_SPLIT = Folds("known split")
 
 def audit_folds(case: Case) -> Folds:
     """The folds on which every experiment of an audit is run, so that all comparisons are paired."""
-    options = case.options
-    # Among several classes, one that is tiny must not cut the folds, and with them the training rows, for all.
-    most = max(case.events(), _LEAST_FOLDS_FOR_SEVERAL if case.outcome.task == "multiclass" else 2)
-    scheme: Literal["kfold", "stratified"] = "kfold" if case.outcome.task == "regression" else "stratified"
-    return Folds(
-        scheme, min(options.folds, most), options.repeats or case.usual_repeats, options.seed, is_audits_own=True
-    )
+    options, task = case.options, case.outcome.task
+    count = min(options.folds, max(case.events(), task.min_folds))
+    return Folds(task.fold_scheme, count, options.repeats or case.usual_repeats, options.seed, is_audits_own=True)

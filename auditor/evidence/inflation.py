@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from math import hypot
 
+from auditor.evidence.as_saved import is_refit_faithful
 from auditor.evidence.comparison import fold_reach
 from auditor.evidence.lab import Lab
 from auditor.evidence.run import Run
+from auditor.evidence.variant import Variant
 from auditor.stats.types import Array
 
 
@@ -54,3 +56,9 @@ def priced_runs(lab: Lab, flawed: Run, repaired: Run, *, is_paired: bool = True)
         else hypot(reach_of(first), reach_of(second))
     )
     return priced(lab, flawed.score(metric), repaired.score(metric), reach)
+
+
+def price_between(lab: Lab, flawed: Variant, repaired: Variant, *, is_paired: bool = True) -> Price | None:
+    if flawed == repaired or not is_refit_faithful(lab):
+        return None
+    return priced_runs(lab, lab.run(flawed), lab.run(repaired), is_paired=is_paired)

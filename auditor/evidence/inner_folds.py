@@ -6,8 +6,8 @@ from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 
+from auditor.estimators.introspection import is_sampler
 from auditor.evidence.tied_folds import tied_splits
-from auditor.inputs.anatomy import is_sampler
 from auditor.inputs.structure import Structure
 from auditor.stats.types import Array
 

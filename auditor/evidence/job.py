@@ -1,9 +1,8 @@
 """One fold of one experiment: the unit of work, run in this process or in a worker."""
 
 import contextlib
-import inspect
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,32 +10,25 @@ import pandas as pd
 from sklearn import config_context
 
 from auditor.errors import RefitError
-from auditor.evidence.fitting.candidates import Candidates, Settings
+from auditor.estimators.calls import quietly, take
+from auditor.estimators.libraries.base import Settings
+from auditor.evidence.fitting.candidates import Candidates
 from auditor.evidence.fitting.sheet import Sheet
 from auditor.evidence.fitting.steps import Fitted, Rows
 from auditor.evidence.fitting.whole import fit
 from auditor.evidence.inner_folds import with_tied_inner_folds
-from auditor.evidence.model_calls import quietly
-from auditor.evidence.predictions import predict, take
 from auditor.evidence.resampler import Resampled
 from auditor.evidence.run import Fold
 from auditor.evidence.variant import Variant
-from auditor.inputs.anatomy import parts
 from auditor.inputs.case import as_model_takes
 from auditor.inputs.design import Split
-from auditor.inputs.outcome import Outcome
 from auditor.inputs.structure import Structure
 from auditor.stats.types import Array
+from auditor.tasks.outcome import Outcome
+from auditor.tasks.predict import predict
 
 # One entry for each candidate, with None where it could not be fitted. Most jobs have just one.
 Result = list[Fold | None]
-
-
-@cache
-def _remember_signature(function: Any) -> None:
-    """scikit-learn inspects a constructor at every clone, and np.unique at every fit, which is slow."""
-    with contextlib.suppress(TypeError, ValueError):  # it is built in
-        vars(function)["__signature__"] = inspect.signature(function)
 
 
 def thinned(rows: Array, most: int | None, seed: int) -> Array:
@@ -64,8 +56,6 @@ class Job:
 
     def __call__(self, split: Split) -> Result:
         with quietly(), config_context(**self.sklearn_config):
-            for function in self._inspected:
-                _remember_signature(function)
             prepared = self._prepared(split)
             whole = self._whole if prepared.features is self.taken else self._as_taken(prepared.features)
             learned, scored = prepared.sources[prepared.split.train], prepared.sources[prepared.split.test]
@@ -85,10 +75,6 @@ class Job:
                     with contextlib.suppress(RefitError):  # such as more neighbours than rows
                         result[number] = Fold(scored, predict(each.model, each.test, self.outcome))
             return result
-
-    @cached_property
-    def _inspected(self) -> set[Any]:
-        return {np.unique, *(type(part).__init__ for part in parts(self.recipe))}
 
     @cached_property
     def _whole(self) -> Any:

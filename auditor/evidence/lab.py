@@ -11,25 +11,25 @@ import pandas as pd
 from sklearn import get_config
 
 from auditor.errors import CannotRefitError, RefitError
+from auditor.estimators.calls import call_model, quietly
+from auditor.estimators.introspection import chain, is_search, parts
+from auditor.estimators.recipe import RecipeMaker
+from auditor.estimators.searches import candidates_of
 from auditor.evidence.cluster import Cluster
 from auditor.evidence.folds import Folds, audit_folds
 from auditor.evidence.job import Job, Result
-from auditor.evidence.model_calls import call_model, quietly
-from auditor.evidence.predictions import predict
-from auditor.evidence.recipe import RecipeMaker
 from auditor.evidence.repeats import may_stop_early, repeats_needed
 from auditor.evidence.run import Fold, Run
-from auditor.evidence.tuners import candidates_of
 from auditor.evidence.variant import RECIPE, Variant
 from auditor.evidence.workers import Workers, is_safe_to_fork
-from auditor.inputs.anatomy import chain, is_search, parts
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
 from auditor.inputs.design import Split
-from auditor.inputs.predictions import Predictions
 from auditor.inputs.structure import Tie
 from auditor.policy import Policy
 from auditor.stats.types import Array
+from auditor.tasks.predict import predict
+from auditor.tasks.predictions import Predictions
 
 # Called with what is being done, how many fits are finished, and how many there are.
 Progress = Callable[[str, int, int], None]
@@ -60,7 +60,7 @@ class Lab:
 
     def for_claim(self, claim: Claim) -> "Lab":
         """Return a Lab for another claim about the same model, which shares every refit."""
-        other = self.on(replace(self.case, claim=claim))
+        other = self.on(self.case.with_claim(claim))
         other._splits, other._results, other._failures = self._splits, self._results, self._failures
         other.memory = self.memory
         return other
@@ -135,7 +135,7 @@ class Lab:
         return self._as_run([self._best_candidate(variant, splits) for splits in repeats])
 
     def _refuse_without_a_recipe(self) -> None:
-        if not self.case.model.can_refit:
+        if not self.case.can_refit:
             raise CannotRefitError(no_recipe(self.case))
 
     def _splits_for(self, variant: Variant, folds: Folds) -> list[list[Split]]:
@@ -212,7 +212,9 @@ def workers_for(*cases: Case) -> Workers | Cluster:
     if options.scheduler is not None:
         return Cluster(options.scheduler)
     rivals = [case.rival for case in cases if isinstance(case.rival, Case)]
-    return Workers(options.jobs, may_fork=is_safe_to_fork(case.model.estimator for case in (*cases, *rivals)))
+    return Workers(
+        options.jobs, may_fork=is_safe_to_fork(case.model.estimator for case in (*cases, *rivals) if case.can_refit)
+    )
 
 
 def _taken(case: Case) -> pd.DataFrame:
@@ -236,7 +238,7 @@ Gather = Callable[Concatenate[Lab, Arguments], Value]
 
 def shared(gather: Gather[Arguments, Value]) -> Gather[Arguments, Value]:
     """Gather a piece of evidence once for each claim, however many checks ask for it."""
-    return _remembering(gather, lambda lab: lab.case.claim)
+    return _remembering(gather, lambda lab: lab.case.stated_claim)
 
 
 def shared_by_claims(gather: Gather[Arguments, Value]) -> Gather[Arguments, Value]:

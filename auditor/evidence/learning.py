@@ -37,7 +37,7 @@ def sample_order(case: Case) -> Array:
         return np.argsort(-structure.times, kind="stable")
     units = np.arange(case.rows) if structure.groups is None else structure.groups
     firsts = rng.permutation(np.unique(units, return_index=True)[1])
-    by_class = pd.Series(firsts).groupby(np.zeros(len(firsts)) if case.outcome.task == "regression" else truth[firsts])
+    by_class = pd.Series(firsts).groupby(case.outcome.task.strata(truth[firsts]))
     place = np.zeros(units.max() + 1)
     place[units[firsts]] = (by_class.cumcount() + 0.5) / by_class.transform("size")
     return np.lexsort((units, place[units]))
@@ -46,7 +46,7 @@ def sample_order(case: Case) -> Array:
 def smallest_size(case: Case, order: Array) -> int:
     """Return the least rows that leave enough of each class, and enough groups, for the folds."""
     truth, needs = case.outcome.truth[order], [0]
-    if case.outcome.task != "regression":
+    if case.outcome.task.has_classes:
         needs += [int(np.flatnonzero(truth == each)[:3][-1]) + 1 for each in np.unique(truth)]
     for values in filter(lambda each: each is not None, (case.structure.groups, case.structure.times)):
         needs.append(int(np.sort(np.unique(np.asarray(values)[order], return_index=True)[1])[:4][-1]) + 1)

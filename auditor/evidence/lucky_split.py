@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import ndtr
 from scipy.stats import ks_2samp
 
+from auditor.evaluation.repairs import honest_variant
 from auditor.evidence.as_saved import is_refit_faithful
-from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
-from auditor.evidence.flaws import honest_variant
 from auditor.evidence.held_out_run import held_out_run
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.plausibility import ALL_DRAWS, FIRST_DRAWS, protocol_draws
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
+from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed
 from auditor.stats.draws import Draws
 from auditor.stats.proportion import z_for
 
@@ -37,7 +37,7 @@ class Luck:
 def lucky_split(lab: Lab) -> Detection[Luck]:
     """Find whether the claimed split scores materially better than all but a few random splits of the same table."""
     case, policy, metric = lab.case, lab.policy, lab.case.metric
-    if not isinstance(case.design, Holdout) or not case.is_enabled("protocol"):
+    if not isinstance(case.design, Holdout) or case.keeps_its_split:
         return Clear()
     if reason := _why_not_comparable(lab):
         return NotAssessed(reason)

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.estimators.searches import tuners_of
 from auditor.evidence.lab import Lab
 from auditor.evidence.plausibility import claimed_protocol, usual_protocols
 from auditor.evidence.run import Fold, Run
-from auditor.evidence.tuners import tuners_of
 from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation
-from auditor.inputs.predictions import Predictions
-from auditor.stats.metrics import METRICS
+from auditor.tasks.predictions import Predictions
 
 # Scores that a wrong claim might have are spread over about this much of the scale.
 _SPAN_OF_SCORES = 0.3
@@ -95,7 +94,7 @@ def _first_match(case: Case, slips: Iterator[Mistake]) -> Mistake | None:
 
 
 def _inner_scores(case: Case) -> Iterator[Mistake]:
-    for tuner in tuners_of(case.model.estimator):
+    for tuner in [] if case.stored else tuners_of(case.model.estimator):
         for _, score in tuner.best_scores:
             yield Mistake(f"{tuner.name}'s {tuner.attribute}, the score that chose its settings", abs(score))
 
@@ -106,7 +105,7 @@ def _as_authors_average(run: Run, case: Case) -> float:
 
 def _misreadings(case: Case, run: Run) -> Iterator[Mistake]:
     metric, outcome = case.metric, case.outcome
-    if outcome.task != "binary":
+    if not outcome.task.has_event:
         return
     if metric.needs != "labels":
         score = _as_authors_average(run.changed(lambda fold: Fold(fold.rows, _hardened(fold.predictions))), case)
@@ -124,7 +123,7 @@ def _hardened(predictions: Predictions) -> Predictions:
 
 
 def _other_metrics(case: Case, run: Run) -> Iterator[Mistake]:
-    for other in METRICS[case.outcome.task]:
+    for other in case.outcome.task.metrics:
         is_alike = other is not case.metric and other.is_error == case.metric.is_error
         if is_alike and run.supports(other):
             yield Mistake(f"the {other.label}, another metric", float(run.averaged_scores(other).mean()))

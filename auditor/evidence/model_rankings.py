@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import ensemble, feature_selection, linear_model
 from sklearn.base import clone
 
-from auditor.evidence.model_calls import call_model
+from auditor.estimators.calls import call_model
 from auditor.evidence.rankings import Ranking
 from auditor.stats.association import signals, standardised
 from auditor.stats.types import Array

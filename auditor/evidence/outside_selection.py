@@ -7,16 +7,16 @@ from math import comb
 import numpy as np
 
 from auditor.errors import RefitError
-from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
+from auditor.estimators.calls import quietly
+from auditor.estimators.introspection import chain
+from auditor.estimators.recipe import RecipeMaker
 from auditor.evidence.lab import Lab, shared_by_claims
-from auditor.evidence.model_calls import quietly
 from auditor.evidence.model_rankings import MODEL_BASED, by_own_importances
 from auditor.evidence.rankings import UNIVARIATE, Ranking
-from auditor.evidence.recipe import RecipeMaker
 from auditor.evidence.reselection import Reselection
 from auditor.evidence.terms import predictors
-from auditor.inputs.anatomy import chain
 from auditor.inputs.design import Holdout
+from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed
 from auditor.stats import selection_marks
 from auditor.stats.association import filled
 from auditor.stats.draws import Draws
@@ -140,7 +140,7 @@ def outside_choice(lab: Lab) -> Choice | None:
     case = lab.case
     names = case.numeric(case.columns.candidates)
     chosen = tuple(name for name in names if name in predictors(lab).columns)
-    if not 0 < len(chosen) < len(names) or not case.model.can_refit:
+    if not 0 < len(chosen) < len(names) or not case.can_refit:
         return None
     train = case.split.train if case.split else None
     rng = np.random.default_rng(case.options.seed)

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import RefitError
+from auditor.evaluation.repairs import honest_variant
 from auditor.evidence.estimate import basis
-from auditor.evidence.flaws import honest_variant
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.variant import Variant
 from auditor.inputs.structure import Structure
 from auditor.stats.draws import Draws
-from auditor.stats.metrics import SKILL
 from auditor.stats.types import Array
 
 _FOLDS = 5
@@ -40,7 +39,7 @@ def needs_refits(lab: Lab) -> bool:
 
 def permutation_test(lab: Lab) -> PermutationTest | None:
     """Return the test, or None if the shuffled outcomes leave a fold that cannot be fitted."""
-    case, source, metric = lab.case, basis(lab), SKILL[lab.case.outcome.task]
+    case, source, metric = lab.case, basis(lab), lab.case.outcome.task.skill
     rng = np.random.default_rng(case.options.seed)
     if not needs_refits(lab):
         rows, first = source.run.rows, replace(source.run, repeats=source.run.repeats[:1])
@@ -61,7 +60,7 @@ def permutation_test(lab: Lab) -> PermutationTest | None:
 
 @shared_by_claims
 def _with_refits(lab: Lab, variant: Variant) -> PermutationTest:
-    case, metric, rng = lab.case, SKILL[lab.case.outcome.task], np.random.default_rng(lab.case.options.seed)
+    case, metric, rng = lab.case, lab.case.outcome.task.skill, np.random.default_rng(lab.case.options.seed)
     folds = replace(lab.folds, count=min(_FOLDS, lab.folds.count), repeats=1)
 
     def refitted() -> float:

@@ -6,13 +6,14 @@ from typing import Any, Literal
 import numpy as np
 
 from auditor.errors import RefitError
+from auditor.estimators.calls import call_model, quietly, take
+from auditor.estimators.introspection import chain, is_sampler, is_supervised_selector, parts
+from auditor.estimators.training_rows import rows_seen
+from auditor.estimators.training_statistics import learned_numbers
 from auditor.evidence.lab import Lab, shared_by_claims
-from auditor.evidence.model_calls import call_model, quietly
-from auditor.evidence.predictions import own_copy, predict, take
-from auditor.evidence.row_counts import rows_seen
 from auditor.evidence.script.vocabulary import SUPERVISED_TRANSFORM
-from auditor.inputs.anatomy import chain, is_sampler, is_supervised_selector, parts
 from auditor.stats.types import Array
+from auditor.tasks.predict import predict
 
 Origin = Literal["training", "all", "unknown"]
 
@@ -70,7 +71,7 @@ def _origin(lab: Lab, step: Any, features: Any, *, is_last: bool) -> Origin:
 
     def behaviour(fitted: Any) -> Array:
         with quietly():
-            return predict(fitted, probe, case.outcome).scores if is_last else _imprint(fitted, probe)
+            return predict(fitted, probe, case.outcome).scores if is_last else learned_numbers(fitted, probe)
 
     saved = behaviour(step)
 
@@ -96,18 +97,3 @@ def _origin(lab: Lab, step: Any, features: Any, *, is_last: bool) -> Origin:
 
 def _is_match(distance: float, other: float) -> bool:
     return distance < _SAME < other or (np.isfinite(other) and other > _SAME and distance < _MUCH_CLOSER * other)
-
-
-def _imprint(transformer: Any, probe: Any) -> Array:
-    """Return numbers that show what a transformer learned: its selectors' scores, and its output."""
-    scores = [
-        np.ravel(values)
-        for part in parts(transformer)
-        if is_supervised_selector(part)
-        for values in (getattr(part, "scores_", None), getattr(getattr(part, "estimator_", None), "coef_", None))
-        if isinstance(values, np.ndarray)
-    ]
-    output = call_model(transformer.transform, own_copy(probe))
-    cells = np.asarray(output.toarray() if hasattr(output, "toarray") else output)
-    numbers = [] if cells.dtype.kind not in "biuf" else [cells.ravel()]
-    return np.asarray(np.nan_to_num(np.concatenate([*(scores or numbers), [0.0]]), posinf=0, neginf=0))

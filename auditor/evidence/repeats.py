@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from math import sqrt
 
+from auditor.estimators.introspection import is_search, parts
 from auditor.evidence.run import Run
-from auditor.inputs.anatomy import is_search, parts
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.stats.intervals import CROSS_VALIDATION_WIDENING

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from auditor.estimators.introspection import chain
+from auditor.estimators.searches import tuners_of
+from auditor.estimators.training_rows import rows_seen
 from auditor.evidence.balance import rebalancing
-from auditor.evidence.detection import evidence_of
 from auditor.evidence.folds import KNOWN_SPLIT
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.outside_selection import outside_choice, saw_scored_rows
 from auditor.evidence.provenance import Step, provenance
-from auditor.evidence.row_counts import rows_seen
 from auditor.evidence.run import Run
-from auditor.evidence.tuners import tuners_of
 from auditor.evidence.variant import RECIPE, Variant
-from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
+from auditor.reconstruction.detection import evidence_of
 from auditor.stats.draws import Draws
 
 _FIRST_SEEDS, _SEEDS = 4, 12
@@ -37,6 +37,8 @@ class Replay:
 
 def gives_claim(case: Case, run: Run) -> bool:
     """An author's AUC may come from probabilities, which can tie where the decision function does not."""
+    if case.stated_claim is None:
+        return False
     scores = [run.score(case.metric)]
     if case.metric.needs == "scores" and run.supports(by_risk := replace(case.metric, needs="probabilities")):
         scores.append(run.score(by_risk))
@@ -48,7 +50,7 @@ def replay(lab: Lab) -> Replay:
     case = lab.case
     assert case.split is not None
     saved = _replay(case, lab.saved_run(case.split.test), "saved")
-    if not case.model.can_refit:
+    if not case.can_refit:
         return saved
     origins = provenance(lab)
     fitted_on_all = tuple(origins.fitted_on_all)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
-from auditor.evidence.model_calls import call_model
+from auditor.estimators.calls import call_model
 from auditor.inputs.design import Split
 from auditor.stats.association import filled
 from auditor.stats.types import Array

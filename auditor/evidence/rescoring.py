@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from auditor.evidence.run import Fold, Run
 from auditor.inputs.case import Case
-from auditor.inputs.predictions import Predictions
 from auditor.stats.types import Array
 
 
@@ -22,13 +21,9 @@ def declared_terms(case: Case) -> Terms:
 def on_terms(run: Run, terms: Terms) -> Run:
     """Return the run as it is scored on these terms. No model is refitted."""
 
-    def recalled(predictions: Predictions) -> Predictions:
-        if terms.threshold is None:
-            return predictions
-        values = predictions.scores if predictions.probabilities is None else predictions.probabilities
-        return replace(predictions, labels=values >= terms.threshold)
-
     run = replace(run, weights=terms.weights).changed(lambda fold: Fold(fold.rows, fold.predictions.as_own_calls()))
     if terms.is_other_event:
         run = run.from_other_side()
-    return run.changed(lambda fold: Fold(fold.rows, recalled(fold.predictions)))
+    if (threshold := terms.threshold) is None:
+        return run
+    return run.changed(lambda fold: Fold(fold.rows, fold.predictions.called_at(threshold)))

@@ -13,17 +13,17 @@ from auditor.evidence.lab import Lab
 from auditor.evidence.run import Fold, Run
 from auditor.evidence.variant import RECIPE
 from auditor.inputs.expression import Evaluated
-from auditor.inputs.predictions import Predictions
 from auditor.stats.association import filled
 from auditor.stats.metrics import RECALL, ROC_AUC, Metric
 from auditor.stats.types import Array
+from auditor.tasks.predictions import Predictions
 
 
 def against_rule(lab: Lab, rule: Evaluated) -> tuple[Comparison, Metric]:
     """Return the comparison, and its metric: the claimed one wherever the rule can be given it."""
     case, own, metric = lab.case, basis(lab).run, lab.case.metric
     values = rule.fires.astype(float) if rule.is_yes_no else filled(rule.values[:, None])[:, 0]
-    if case.outcome.task == "regression":
+    if not case.outcome.task.has_classes:
         return compare(lab, own, on_same_folds(own, Predictions(values, values, None)), metric), metric
     if rule.is_yes_no and metric.needs != "probabilities":
         return compare(lab, own, _as_run(own, rule), metric), metric

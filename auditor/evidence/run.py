@@ -8,10 +8,10 @@ import numpy as np
 from scipy.stats import rankdata
 
 from auditor.errors import RefitError
-from auditor.inputs.predictions import Predictions
 from auditor.stats.intervals import Sample
 from auditor.stats.metrics import Metric
 from auditor.stats.types import Array
+from auditor.tasks.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)

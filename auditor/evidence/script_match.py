@@ -10,14 +10,14 @@ import pandas as pd
 from sklearn import datasets
 
 from auditor.errors import InputError
+from auditor.estimators.introspection import chain, is_search, parts
 from auditor.evidence.script.facts import UNSTATED, Construction, ScoredModel, ScriptFacts
 from auditor.evidence.script.vocabulary import LABEL_FREE_TRANSFORM, SELECTOR, SUPERVISED_TRANSFORM
-from auditor.inputs.anatomy import chain, is_search, parts
 from auditor.inputs.case import Case
 from auditor.inputs.files import is_path
-from auditor.inputs.names import fold
-from auditor.inputs.outcome import UNNAMED_OUTCOME
 from auditor.inputs.table import read_table
+from auditor.names import fold
+from auditor.tasks.outcome import UNNAMED_OUTCOME
 from auditor.wording import listed
 
 # Made by a function, or by the library, so that a script need not name them.

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.stats import ks_2samp
 
 from auditor.errors import RefitError
+from auditor.estimators.calls import quietly
 from auditor.evidence.estimate import basis
 from auditor.evidence.lab import Lab
-from auditor.evidence.model_calls import quietly
 from auditor.evidence.outside_selection import outside_choice
-from auditor.evidence.predictions import predict
 from auditor.inputs.case import Case, as_model_takes
+from auditor.tasks.predict import predict
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class BlankOutcomes:
     p_value: float | None  # that the model's predictions for them differ from the rest by chance alone
 
 
-def with_ignored_columns_tried(lab: Lab) -> Case:
+def with_ignored_columns_tried(lab: Lab, *, may_adopt: bool) -> Case:
     """Return the case with its ignored columns as candidates, if the model's columns were plainly picked from them."""
     case = lab.case
     ignored = tuple(name for name in case.numeric(case.columns.ignored) if name not in case.columns.taken)
-    if not ignored or not case.model.can_refit or not case.is_enabled("declarations"):
+    if not ignored or not case.can_refit:
         return case
     pool = {*case.columns.candidates, *ignored}
     candidates = tuple(name for name in case.table.columns if name in pool)
@@ -33,7 +33,7 @@ def with_ignored_columns_tried(lab: Lab) -> Case:
     choice = outside_choice(lab.on(widened))
     if choice is None or choice.chance_unseen > lab.policy.rare_chance:
         return case
-    if lab.policy.waiver_for("declarations"):  # the reviewer takes the author's word
+    if not may_adopt:
         return replace(case, columns=replace(case.columns, were_ignored_candidates=True))
     return widened
 

@@ -1,12 +1,12 @@
 """The training script's part in an audit."""
 
-from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
+from auditor.estimators.introspection import chain
 from auditor.evidence.lab import Lab, shared_by_claims
-from auditor.evidence.script.facts import Leak, ScriptFacts
+from auditor.evidence.script.facts import ScriptFacts, TracedLeak
 from auditor.evidence.script.reader import read_facts
-from auditor.evidence.script_match import mismatch
-from auditor.inputs.anatomy import chain
+from auditor.evidence.script_match import mismatch, reads_this_very_file
 from auditor.inputs.design import Holdout
+from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed
 
 
 @shared_by_claims
@@ -33,19 +33,20 @@ def why_script_cannot_clear(lab: Lab) -> str | None:
     return script_mismatch(lab)
 
 
-def script_leaks(lab: Lab, check: str) -> list[Leak]:
+def script_leaks(lab: Lab, check: str) -> list[TracedLeak]:
     """Return the script's leaks of one kind that bear on this model and the claimed metric."""
     case, facts = lab.case, script_facts(lab)
     if facts is None:
         return []
     leaks = [leak for leak in facts.leaks if leak.check == check]
     # A script may try several kinds of model, and leak into the scores of only some. A choice among them touches all.
-    if (kind := type(chain(case.model.estimator)[-1]).__name__) in facts.scored_classes and check != "tuning":
+    kind = "" if case.stored else type(chain(case.model.estimator)[-1]).__name__
+    if kind in facts.scored_classes and check != "tuning":
         leaks = [leak for leak in leaks if kind in leak.models or not leak.models]
     return [leak for leak in leaks if leak.way != "thinning" or case.metric.depends_on_balance]
 
 
-def read_from_script(lab: Lab, check: str) -> Detection[list[Leak]]:
+def read_from_script(lab: Lab, check: str) -> Detection[list[TracedLeak]]:
     if leaks := script_leaks(lab, check):
         return Found(leaks)
     if reason := why_script_cannot_clear(lab):
@@ -55,3 +56,9 @@ def read_from_script(lab: Lab, check: str) -> Detection[list[Leak]]:
     if facts is not None and facts.scores_a_holdout and not isinstance(lab.case.design, Holdout):
         return NotAssessed("The script's result is a score on test rows, and the claim is not shown to be that score.")
     return Clear()
+
+
+def table_is_the_scripts_input(lab: Lab) -> bool:
+    """Return whether the audited table is a file that the script reads, and so holds nothing that the script did."""
+    facts = script_facts(lab)
+    return facts is not None and reads_this_very_file(lab.case, facts)

@@ -9,13 +9,14 @@ import numpy as np
 from sklearn.model_selection import StratifiedShuffleSplit
 
 from auditor.errors import RefitError
-from auditor.evidence.fingerprints import Fingerprint, fingerprints
+from auditor.estimators.calls import quietly
+from auditor.estimators.introspection import chain
+from auditor.estimators.training_rows import rows_seen
+from auditor.estimators.training_statistics import Fingerprint
 from auditor.evidence.lab import Lab
-from auditor.evidence.model_calls import quietly
 from auditor.evidence.replay import gives_claim
-from auditor.evidence.row_counts import rows_seen
+from auditor.evidence.row_counts import fingerprints
 from auditor.evidence.source import script_facts, script_mismatch
-from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
 from auditor.inputs.design import Holdout, Split, draw_split
@@ -40,7 +41,7 @@ def with_test_rows_found(lab: Lab, claims: Sequence[Claim]) -> Case:
 
     def comes_out(split: Split | None) -> bool:
         run = None if split is None else lab.saved_run(split.test)
-        return run is not None and any(gives_claim(replace(case, claim=claim), run) for claim in claims)
+        return run is not None and any(gives_claim(case.with_claim(claim), run) for claim in claims)
 
     stated = _stated_in_script(lab)
     case = case if comes_out(case.split) else _recovered(lab, stated, comes_out)
@@ -118,7 +119,7 @@ def _from_memory(case: Case) -> Holdout | None:
     if not isinstance(case.design, Holdout):
         counts = (rows_seen(step) for step in reversed(chain(case.model.estimator)))
         training_rows = next(filter(None, counts), case.rows)
-    if not case.model.can_refit or not case.rows / 3 < training_rows < case.rows:
+    if not case.can_refit or not case.rows / 3 < training_rows < case.rows:
         return None
     try:
         with quietly():

@@ -7,14 +7,13 @@ import numpy as np
 
 from auditor.errors import RefitError
 from auditor.evidence.comparison import fold_reach
-from auditor.evidence.crossings import crossing_rows
 from auditor.evidence.lab import Lab
 from auditor.evidence.lookalikes import group_lookalikes, outcome_within_share, time_lookalikes
 from auditor.evidence.run import Run
 from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
 from auditor.inputs.structure import Structure, Suspect, Tie
-from auditor.stats.metrics import SKILL
+from auditor.leakage.dependence import crossing_rows
 from auditor.stats.types import Array
 
 MAX_TRIED, _FOLDS = 3, 5
@@ -24,12 +23,12 @@ _MIN_SHARE_OF_LEAD = 0.1
 _MIN_SUBJECTS, _MAX_WITHIN_SHARE = 20, 0.3
 
 
-def with_suspects_tried(lab: Lab, tie: Tie) -> Case:
-    """Return the case with what each lookalike showed. One that matters is kept as the case's groups or times."""
+def with_suspects_tried(lab: Lab, tie: Tie, *, may_adopt: bool) -> Case:
+    """Return the case with what each column showed. With `may_adopt`, one that matters becomes its groups or times."""
     case = lab.case
     # A column with one row for each value keeps nothing apart, so naming it settles nothing.
     is_named = tie in case.structure.ties and (tie != "groups" or case.units() < case.rows)
-    if is_named or case.stored is not None or not case.is_enabled(tie):
+    if is_named or case.stored is not None:
         return case
     lookalikes = group_lookalikes(case) if tie == "groups" else time_lookalikes(case)
     suspects = [
@@ -42,8 +41,7 @@ def with_suspects_tried(lab: Lab, tie: Tie) -> Case:
     worst = min((each for each in suspects if each.has_collapsed), key=lambda each: each.kept_apart, default=None)
     if worst is None and tie == "groups":
         worst = next((each for each in suspects if _repeats_outcomes(case, each, lookalikes[each.column])), None)
-    # A waiver says that the model is meant for the same subjects, or the same period.
-    if worst is None or lab.policy.waiver_for(tie):
+    if worst is None or not may_adopt:
         return case
     codes = lookalikes[worst.column]
     assert codes is not None
@@ -65,10 +63,10 @@ def _with(structure: Structure, tie: Tie, name: str, codes: Array) -> Structure:
 
 
 def _try(lab: Lab, tie: Tie, name: str, codes: Array | None) -> Suspect:
-    case, policy, metric = lab.case, lab.policy, SKILL[lab.case.outcome.task]
+    case, policy, metric = lab.case, lab.policy, lab.case.outcome.task.skill
     if codes is None:
         return Suspect(tie, name, "it has gaps, or its dates can be read in two ways")
-    if not case.model.can_refit:
+    if not case.can_refit:
         return Suspect(tie, name, "the model cannot be refitted")
     if case.split is not None and not crossing_rows(
         replace(case, structure=_with(case.structure, tie, name, codes)), tie
@@ -91,6 +89,6 @@ def _try(lab: Lab, tie: Tie, name: str, codes: Array | None) -> Suspect:
     mixed, kept_apart = (each.score(metric) for each in runs)
     # Real groups make folds differ too, but that is part of the collapse. Only the control's spread is noise.
     noise = sqrt(2) * fold_reach(runs[0].fold_scores(metric), len(runs[0].repeats[0]), policy.confidence)
-    lead = mixed - (0 if case.outcome.task == "regression" else 0.5)
+    lead = mixed - case.outcome.task.no_skill
     least = max(policy.material_gap, _MIN_SHARE_OF_LEAD * lead, noise / 2 if tie == "groups" else noise)
     return Suspect(tie, name, mixed=mixed, kept_apart=kept_apart, has_collapsed=lead > 0 and mixed - kept_apart > least)

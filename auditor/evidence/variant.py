@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from auditor.evidence.recipe import Tuning
+from auditor.estimators.recipe import Tuning
 from auditor.evidence.resampler import Resampler
 from auditor.evidence.reselection import Reselection
 from auditor.inputs.structure import Tie

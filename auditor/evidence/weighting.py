@@ -14,7 +14,7 @@ from auditor.inputs.design import Split
 def with_weights_settled(lab: Lab) -> Case:
     """Return the case set to refit with weights, if that brings a refit closer to the saved model."""
     case = lab.case
-    if case.outcome.weights is None or not case.model.can_refit:
+    if case.outcome.weights is None or not case.can_refit:
         return case
     everything = np.arange(case.rows)
     weighted, saved = replace(case, fits_with_weights=True), lab.saved_predictions.scores

@@ -25,7 +25,7 @@ from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from auditor.errors import RefitError, one_line
-from auditor.inputs.anatomy import parts
+from auditor.estimators.introspection import parts
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")

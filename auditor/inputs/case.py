@@ -1,8 +1,6 @@
 """The case: everything that was handed over, read and checked."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,19 +8,18 @@ import pandas as pd
 
 from auditor.inputs.claim import Claim
 from auditor.inputs.claim_set import DroppedClaim
-from auditor.inputs.columns import Columns
+from auditor.inputs.dataset import Dataset
 from auditor.inputs.design import CrossValidation, Design, Holdout, Split
 from auditor.inputs.expression import Evaluated
 from auditor.inputs.knowledge import Knowledge
 from auditor.inputs.model import Model
 from auditor.inputs.options import Options
-from auditor.inputs.outcome import Outcome
-from auditor.inputs.predictions import Predictions
 from auditor.inputs.script import Script
-from auditor.inputs.structure import Structure, Suspect
+from auditor.inputs.structure import Suspect
 from auditor.record import InputHash
 from auditor.stats.metrics import Metric
 from auditor.stats.types import Array
+from auditor.tasks.predictions import Predictions
 
 # Repeats average out the luck of the folds, which is already small on this many rows or cells.
 _MOST_REPEATS, _ROWS_IN_ALL_REPEATS, _CELLS_IN_ALL_REPEATS = 10, 40_000, 10_000_000
@@ -35,37 +32,55 @@ class StoredRival:
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
-    """`table` holds every row, with those of a test file last."""
+class StoredPredictions:
+    """Predictions that were handed over in place of a model."""
 
-    claim: Claim
-    model: Model
-    table: pd.DataFrame
-    columns: Columns
-    outcome: Outcome
+    name: str
+    predictions: Predictions
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case(Dataset):
+    """A data set, what predicts its outcome, and how that is scored. A learning curve's case has no claim."""
+
+    predictor: Model | StoredPredictions
     design: Design
-    structure: Structure
-    script: Script | None
+    metric: Metric
     options: Options
     inputs: tuple[InputHash, ...]
     notices: tuple[str, ...]
-    stored: Predictions | None = None  # in place of a model
+    stated_claim: Claim | None = None
+    script: Script | None = None
+    left_in: frozenset[str] = frozenset()  # the leaks that the reviewer does not want repaired
+    keeps_its_split: bool = False  # the reviewer does not want a lucky split replaced by cross-validation
     fits_with_weights: bool = False
     rule: Evaluated | None = None
     rival: "Case | StoredRival | None" = None
     untouched: "Case | None" = None  # this one, with the rows of --holdout as its test rows
     knowledge: Knowledge | None = None
     suspects: tuple[Suspect, ...] = ()
-    unlabelled: pd.DataFrame = field(default_factory=pd.DataFrame)  # the rows that were left out for having no outcome
     dropped_claims: tuple[DroppedClaim, ...] = ()
 
     @property
-    def metric(self) -> Metric:
-        return self.claim.metric
+    def claim(self) -> Claim:
+        assert self.stated_claim is not None, "only an audit has a claim"
+        return self.stated_claim
 
     @property
-    def rows(self) -> int:
-        return len(self.table)
+    def model(self) -> Model:
+        assert isinstance(self.predictor, Model), "stored predictions have no model"
+        return self.predictor
+
+    @property
+    def stored(self) -> Predictions | None:
+        return self.predictor.predictions if isinstance(self.predictor, StoredPredictions) else None
+
+    @property
+    def can_refit(self) -> bool:
+        return isinstance(self.predictor, Model) and self.predictor.can_refit
+
+    def with_claim(self, claim: Claim) -> "Case":
+        return replace(self, stated_claim=claim, metric=claim.metric)
 
     @property
     def split(self) -> Split | None:
@@ -85,20 +100,6 @@ class Case:
     def scored_rows(self) -> int:
         return self.design.test_rows if isinstance(self.design, Holdout) else self.rows
 
-    def units(self, rows: Array | slice = slice(None)) -> int:
-        """Return how many independent cases these rows are: their groups, or else the rows themselves."""
-        groups = self.structure.groups
-        return len(self.outcome.truth[rows]) if groups is None else len(np.unique(groups[rows]))
-
-    def events(self, rows: Array | slice = slice(None)) -> int:
-        """Return the units in the rarest class that the table holds. For a quantity, every unit counts."""
-        if self.outcome.task == "regression":
-            return self.units(rows)
-        if self.structure.groups is None:
-            return self.outcome.rarer_count(rows)
-        positions, truth = np.arange(self.rows)[rows], self.outcome.truth
-        return min(self.units(positions[truth[positions] == label]) for label in np.unique(truth))
-
     @property
     def training_events(self) -> int:
         if self.split is not None:
@@ -115,10 +116,6 @@ class Case:
         """Say whether one set of folds scores much the same as another."""
         return 2 * self.rows > _ROWS_IN_ALL_REPEATS
 
-    @cached_property
-    def kinds(self) -> dict[str, str]:
-        return {name: dtype.kind for name, dtype in self.table.dtypes.items() if isinstance(name, str)}
-
     def features(self) -> Any:
         """Return the model's columns, in the form in which it was fitted."""
         taken = self.table[list(self.columns.taken)].copy()  # a transformer may work in place
@@ -134,17 +131,6 @@ class Case:
             structure=self.structure.at(rows),
             design=CrossValidation(),
         )
-
-    def is_enabled(self, check: str) -> bool:
-        return check not in self.options.skip and (not self.options.checks or check in self.options.checks)
-
-    def numeric(self, columns: Iterable[str]) -> tuple[str, ...]:
-        return tuple(name for name in columns if self.kinds[name] in "biuf")
-
-    def numbers(self, columns: tuple[str, ...]) -> Array:
-        """Return numeric columns as floats, with NaN for every cell that is not a finite number."""
-        values = self.table[list(columns)].to_numpy(dtype=float, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
 
 
 def as_model_takes(taken: pd.DataFrame, has_names: bool, reads_text: bool) -> Any:

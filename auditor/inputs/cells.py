@@ -6,9 +6,9 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from auditor.errors import InputError
-from auditor.inputs.anatomy import parts
+from auditor.estimators.introspection import parts
 from auditor.inputs.model import Model
-from auditor.inputs.names import Lookup
+from auditor.names import Lookup
 from auditor.wording import counted
 
 # Below this share of numbers, a column is text by nature and not a damaged column of numbers.

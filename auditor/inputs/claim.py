@@ -7,7 +7,8 @@ from math import inf, isfinite
 
 from auditor.errors import InputError
 from auditor.inputs.scorers import read_metric
-from auditor.stats.metrics import Metric, Task
+from auditor.stats.metrics import Metric
+from auditor.tasks import BINARY, Task
 from auditor.wording import listed
 
 _FORM = re.compile(r"\s*([^=:]+?)\s*[=:]\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)\s*")
@@ -65,7 +66,7 @@ def _parts(text: str) -> tuple[str, ...]:
     return form.groups()
 
 
-def parse_claim(text: str, task: Task = "binary") -> Claim:
+def parse_claim(text: str, task: Task = BINARY) -> Claim:
     name, digits, percent = _parts(text)
     metric = read_metric(name, task)
     has_units = metric.highest == inf

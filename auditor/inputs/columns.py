@@ -6,9 +6,9 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.model import Model
-from auditor.inputs.names import Lookup
-from auditor.inputs.privacy import column_suggestion, listed_columns
 from auditor.inputs.table import Table, find_column, is_unnamed
+from auditor.names import Lookup
+from auditor.privacy import column_suggestion, listed_columns
 from auditor.wording import counted, listed
 
 

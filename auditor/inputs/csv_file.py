@@ -15,8 +15,8 @@ import pandas as pd
 
 from auditor.errors import InputError, one_line
 from auditor.inputs.limits import MOST_COLUMNS, refuse_shape
-from auditor.inputs.names import bare
-from auditor.inputs.privacy import column_suggestion, looks_like_data
+from auditor.names import bare
+from auditor.privacy import column_suggestion, looks_like_data
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30

@@ -9,8 +9,8 @@ from sklearn.model_selection import train_test_split
 
 from auditor.errors import InputError, one_line
 from auditor.inputs.options import Options
-from auditor.inputs.outcome import Outcome
 from auditor.stats.types import Array
+from auditor.tasks.outcome import Outcome
 
 Scheme = Literal["stratified", "kfold", "loo", "group", "time"]
 SCHEME_WORDS = {"stratified": "stratified", "kfold": "unstratified", "group": "grouped", "time": "forward-in-time"}
@@ -78,7 +78,7 @@ def read_design(options: Options, outcome: Outcome, file_split: Split | None) ->
         raise InputError("A claim has one protocol. Give only one of --test, --test-size and --claimed-cv.")
     if file_split is not None:
         return _checked(Holdout(len(file_split.test), file_split, is_file=True), outcome)
-    if options.stratified and outcome.task == "regression":
+    if options.stratified and not outcome.task.has_classes:
         raise InputError("A quantity has no classes to stratify by. Leave out --stratified.")
     if not says_split:
         if options.stratified:
@@ -111,9 +111,9 @@ def _checked(holdout: Holdout, outcome: Outcome) -> Holdout:
 
 def _cross_validation(stated: str | None, outcome: Outcome) -> CrossValidation:
     rows = len(outcome.labels)
-    usual: Scheme = "kfold" if outcome.task == "regression" else "stratified"
+    usual = outcome.task.fold_scheme
     if stated is None:
-        return CrossValidation(usual, 5 if outcome.task != "binary" else min(5, outcome.rarer_count()))
+        return CrossValidation(usual, 5 if not outcome.task.has_event else min(5, outcome.rarer_count()))
     if stated.strip().lower() == "loo":
         return CrossValidation("loo", rows, is_stated=True)
     form = re.fullmatch(r"(?:(stratified|kfold|group|time):)?(\d{1,9})", stated.strip().lower())

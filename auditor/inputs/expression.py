@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.names import Lookup, fold
-from auditor.inputs.privacy import column_suggestion, level_suggestion
+from auditor.names import Lookup, fold
+from auditor.privacy import column_suggestion, level_suggestion
 from auditor.stats.types import Array
 
 _LONGEST = 2000

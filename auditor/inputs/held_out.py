@@ -9,9 +9,9 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.inputs.design import Split
 from auditor.inputs.model import Model
-from auditor.inputs.names import Lookup
 from auditor.inputs.options import Options
 from auditor.inputs.table import Table, is_unnamed, read_table
+from auditor.names import Lookup
 from auditor.stats.types import Array
 from auditor.wording import listed
 

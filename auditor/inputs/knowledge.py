@@ -11,12 +11,13 @@ from msgspec import Meta, Struct
 from auditor.errors import InputError
 from auditor.inputs.expression import Evaluated, evaluate
 from auditor.inputs.files import convert_table, is_path, read_toml
-from auditor.inputs.names import fold
-from auditor.inputs.outcome import Outcome, read_outcome
-from auditor.inputs.privacy import level_suggestion
 from auditor.inputs.table import find_column, read_table
+from auditor.names import fold
+from auditor.privacy import level_suggestion
 from auditor.record import InputHash
 from auditor.stats.metrics import Metric
+from auditor.tasks import MULTICLASS
+from auditor.tasks.outcome import Outcome, read_outcome
 
 
 class Prior(Struct, frozen=True, forbid_unknown_fields=True):
@@ -65,7 +66,7 @@ def declared_in(source: Any) -> Declared:
 def read_knowledge(source: Any, table: pd.DataFrame, outcome: Outcome, metric: Metric, *, encoding: str) -> Knowledge:
     """`table` holds no outcome column, so nothing can be built from it."""
     declared = declared_in(source)
-    if outcome.task == "multiclass" and (
+    if outcome.task == MULTICLASS and (
         declared.directions or declared.pool_over or declared.priors or declared.related is not None
     ):
         raise InputError("With several classes, knowledge can only be composites and merged levels. Remove the rest.")
@@ -99,6 +100,6 @@ def _merged(values: "pd.Series[Any]", groups: dict[str, list[str | int]]) -> "pd
 
 def _related(source: Any, outcome: Outcome, metric: Metric, encoding: str) -> Related:
     table = read_table(source, outcome.name, "related", encoding=encoding)
-    positive = outcome.class_names[1] if outcome.task == "binary" else None
+    positive = outcome.event_name
     own = read_outcome(table.outcome, outcome.task, outcome.classes, positive, metric)
     return Related(table.frame.drop(columns=[table.target]), own, table.hash)

@@ -11,11 +11,12 @@ from sklearn.base import clone, is_regressor
 from sklearn.pipeline import make_pipeline
 
 from auditor.errors import InputError
-from auditor.inputs.anatomy import chain, parts
+from auditor.estimators.introspection import chain, parts
+from auditor.estimators.libraries import library_of
 from auditor.inputs.files import IN_MEMORY, hash_of, is_path, model_file_in, read_bytes
 from auditor.inputs.model_file import import_own_code, load_model
 from auditor.record import InputHash
-from auditor.stats.metrics import Task
+from auditor.tasks import BINARY, MULTICLASS, REGRESSION, Task
 from auditor.wording import listed, shown_path
 
 # Settings by which a refit would open files or sockets that the model's file chooses.
@@ -26,12 +27,12 @@ _REACHES_OUT = ("file", "forced", "machine", "mlist", "nodes", "workers", "snaps
 class Model:
     estimator: Any
     name: str
-    hash: InputHash
     task: Task | None  # None if it has no `classes_` and is not plainly a regressor
     classes: tuple[Any, ...] = ()
     column_names: tuple[str, ...] | None = None  # None if it was fitted on arrays
     width: int | None = None
     can_refit: bool = False
+    hash: InputHash | None = None  # None for a challenger
     listed_columns: tuple[str, ...] = ()  # saved beside it in a dictionary
     notices: tuple[str, ...] = ()
     is_fitted: bool = True
@@ -59,9 +60,8 @@ def read_model(
     if not _is_fitted(estimator):
         if needs_fit:
             raise InputError(f"{name} has not been fitted. Call fit before saving it.")
-        return Model(
-            estimator, name, digest, "regression" if is_regressor(estimator) else None, can_refit=True, is_fitted=False
-        )
+        task = REGRESSION if is_regressor(estimator) else None
+        return Model(estimator, name, task, can_refit=True, hash=digest, is_fitted=False)
     names, width = _columns_of(estimator)
     lists = [value for value in saved.values() if isinstance(value, list | tuple)] if isinstance(saved, Mapping) else []
     columns = next(
@@ -73,20 +73,14 @@ def read_model(
         if classes is None or "Regressor" in type(chain(estimator)[-1]).__name__
         else tuple(np.asarray(classes).tolist())
     )
-    task: Task | None = ("binary" if len(known) == 2 else "multiclass") if known else None
     can_refit = _can_refit(estimator)
-    return Model(
-        estimator,
-        name,
-        digest,
-        task or ("regression" if can_refit else None),
-        known,
-        names,
-        width,
-        can_refit,
-        columns,
-        notices,
-    )
+    return Model(estimator, name, _task_of(known, can_refit), known, names, width, can_refit, digest, columns, notices)
+
+
+def _task_of(classes: tuple[Any, ...], can_refit: bool) -> Task | None:
+    if classes:
+        return BINARY if len(classes) == 2 else MULTICLASS
+    return REGRESSION if can_refit else None
 
 
 def _from_dictionary(saved: Mapping[Any, Any], name: str, key: str | None) -> tuple[Any, tuple[str, ...]]:
@@ -148,8 +142,8 @@ def _columns_of(estimator: Any) -> tuple[tuple[str, ...] | None, int | None]:
 def _can_refit(estimator: Any) -> bool:
     try:
         return hasattr(clone(estimator), "fit")
-    except Exception:  # CatBoost copies its lists, which clone objects to, and is refitted in its own way
-        return any(type(part).__module__.startswith("catboost") for part in parts(estimator))
+    except Exception:  # any estimator's constructor may raise
+        return not all(library_of(part).needs_clone for part in parts(estimator))
 
 
 def _refuse_reaching_out(estimator: Any, name: str) -> None:

@@ -90,6 +90,9 @@ class Options(Struct, frozen=True, kw_only=True):
         Any, Doc("FILE", "With --trust: the Python file that defines the model's own classes.", "path", reviewer=True)
     ] = None
 
+    def runs(self, check: str) -> bool:
+        return check not in self.skip and (not self.checks or check in self.checks)
+
 
 def docs_of(schema: type) -> dict[str, Doc]:
     return {name: get_args(hint)[-1] for name, hint in get_type_hints(schema, include_extras=True).items()}

@@ -16,11 +16,12 @@ from auditor.inputs.expression import Evaluated, evaluate
 from auditor.inputs.files import hash_file, is_path
 from auditor.inputs.knowledge import read_knowledge
 from auditor.inputs.model import read_model
-from auditor.inputs.names import Lookup
-from auditor.inputs.outcome import label_key
 from auditor.inputs.stored import read_stored
 from auditor.inputs.table import read_table
+from auditor.names import Lookup
 from auditor.stats.types import Array
+from auditor.tasks import MULTICLASS
+from auditor.tasks.outcome import label_key
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 
@@ -54,7 +55,7 @@ def with_rivals(case: Case) -> Case:
 
 
 def _rule(text: str, columns: pd.DataFrame, case: Case) -> Evaluated:
-    if case.outcome.task == "multiclass":
+    if case.outcome.task == MULTICLASS:
         raise InputError("--rule gives yes or no, or a score, so it needs a model of two classes or of a quantity.")
     rule = evaluate(text, columns)
     if np.isnan(rule.values).all():
@@ -63,7 +64,7 @@ def _rule(text: str, columns: pd.DataFrame, case: Case) -> Evaluated:
 
 
 def _refuse_disagreements(case: Case, path: Path) -> None:
-    if case.rule is None or not case.rule.is_yes_no or case.outcome.task != "binary":
+    if case.rule is None or not case.rule.is_yes_no or not case.outcome.task.has_event:
         raise InputError("--disagreements needs a --rule that gives yes or no, and a model of two classes.")
     inputs = (
         getattr(case.options, name) for name in ("data", "test", "holdout", "versus", "predictions", "model", "source")
@@ -76,11 +77,13 @@ def _untouched(case: Case) -> Case:
     if isinstance(case.design, Holdout):
         raise InputError("--holdout goes beside a cross-validated claim. For a claim on those rows, use --test.")
     joined = case_for_model(
-        msgspec.structs.replace(case.options, test=case.options.holdout, claimed_cv=None), case.model
+        msgspec.structs.replace(case.options, test=case.options.holdout, claimed_cv=None),
+        case.model,
+        [case.metric.name],
     )
     if joined.rows == case.rows:
         raise InputError("The data holds the --holdout rows too, so they are not untouched. Remove them from --data.")
-    return joined
+    return joined.with_claim(case.claim)
 
 
 def _with_rival_model(case: Case) -> Case:
@@ -88,11 +91,11 @@ def _with_rival_model(case: Case) -> Case:
     if case.stored is not None:
         raise InputError("With --predictions, --versus must be a table of predictions too.")
     model = read_model(options.versus, trust=options.trust, module=options.module, role="versus")
-    positive = case.outcome.class_names[1] if case.outcome.task == "binary" else None
-    rival = case_for_model(msgspec.structs.replace(options, positive=positive, columns=()), model)
+    positive = case.outcome.event_name
+    rival = case_for_model(msgspec.structs.replace(options, positive=positive, columns=()), model, [case.metric.name])
     if not np.array_equal(rival.outcome.truth, case.outcome.truth):
         raise InputError(f"{model.name} does not predict the same classes as the audited model.")
-    return replace(case, rival=rival, inputs=(*case.inputs, model.hash))
+    return replace(case, rival=rival.with_claim(case.claim), inputs=(*case.inputs, rival.inputs[0]))
 
 
 def _with_stored_rival(case: Case) -> Case:

@@ -9,40 +9,35 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from auditor.errors import InputError
 from auditor.stats.intervals import bootstrap_of
-from auditor.stats.metrics import METRICS, Metric, Task, find_metric, metric_key
+from auditor.stats.metrics import Metric, find_metric, metric_key
 from auditor.stats.metrics.metric import Needs
 from auditor.stats.types import Array
+from auditor.tasks import MULTICLASS, REGRESSION, TASKS, Task
 from auditor.wording import suggestion
 
-_TASK_WORDS = {"binary": "two classes", "multiclass": "several classes", "regression": "a quantity"}
 _OF_QUANTITIES = ("error", "deviance", "variance", "r2")
 _OF_PROBABILITIES = ("roc_auc", "top_k", "log_loss", "brier")
 
 
 def task_of_metric(name: str) -> Task | None:
-    """Return "regression" if the metric is of a quantity, and None if it is of classes."""
-    is_of_quantity = find_metric(name, "regression") or any(word in metric_key(name) for word in _OF_QUANTITIES)
-    return "regression" if is_of_quantity else None
+    """Return the regression task if the metric is of a quantity, and None if it is of classes."""
+    is_of_quantity = find_metric(name, REGRESSION.metrics) or any(word in metric_key(name) for word in _OF_QUANTITIES)
+    return REGRESSION if is_of_quantity else None
 
 
 def read_metric(name: str, task: Task) -> Metric:
     key = metric_key(name)
-    if (metric := find_metric(name, task)) is not None:
+    if (metric := find_metric(name, task.metrics)) is not None:
         return metric
     scorer = next((each for each in (key, f"neg_{key}", f"{key}_score") if each in get_scorer_names()), None)
     if scorer is None and find_metric(name) is None:
-        raise InputError(f"Unknown metric '{name}'. {suggestion(key, (each.name for each in METRICS[task]))}")
-    if task == "multiclass" and find_metric(f"{key}_macro", task):
+        raise InputError(f"Unknown metric '{name}'. {suggestion(key, (each.name for each in task.metrics))}")
+    if task == MULTICLASS and find_metric(f"{key}_macro", task.metrics):
         raise InputError(f"With several classes, {name} needs an average. Claim {key}_macro or {key}_weighted.")
-    is_for_two = "likelihood" in key and task != "binary"
-    if (
-        scorer is None
-        or key.endswith("_samples")
-        or is_for_two
-        or (task_of_metric(key) is None) == (task == "regression")
-    ):
-        usual = ", ".join(each.name for each in METRICS[task][:4])
-        raise InputError(f"The metric {name} does not suit a model of {_TASK_WORDS[task]}. Claim one such as {usual}.")
+    is_for_two = "likelihood" in key and not task.has_event
+    if scorer is None or key.endswith("_samples") or is_for_two or (task_of_metric(key) is None) != task.has_classes:
+        usual = ", ".join(each.name for each in task.metrics[:4])
+        raise InputError(f"The metric {name} does not suit a model of {task.description}. Claim one such as {usual}.")
     return _from_scorer(scorer, task)
 
 
@@ -50,7 +45,7 @@ def metrics_by_task(name: str) -> dict[Task, Metric]:
     """Return the metric of this name for each kind of model that it suits."""
     found: dict[Task, Metric] = {}
     refusals = []
-    for task in METRICS:
+    for task in TASKS:
         try:
             found[task] = read_metric(name, task)
         except InputError as refusal:
@@ -82,7 +77,7 @@ def _from_scorer(name: str, task: Task) -> Metric:
     scorer, is_error = get_scorer(name), name.startswith(("neg_", "max_"))
     needs: Needs = (
         "values"
-        if task == "regression"
+        if not task.has_classes
         else "probabilities"
         if any(word in name for word in _OF_PROBABILITIES)
         else "labels"
@@ -91,8 +86,8 @@ def _from_scorer(name: str, task: Task) -> Metric:
     def once(truth: Array, predicted: Array, weights: Array) -> float:
         is_counts = bool((weights % 1 == 0).all() and weights.sum() <= 2 * len(weights))
         rows = np.repeat(np.arange(len(truth)), weights.astype(int)) if is_counts else np.arange(len(truth))
-        count = predicted.shape[1] if predicted.ndim == 2 else 2 if task == "binary" else int(truth.max()) + 1
-        model, outcomes = (_Quantities(), truth) if task == "regression" else (_Classes(count), truth.astype(int))
+        count = predicted.shape[1] if predicted.ndim == 2 else 2 if task.has_event else int(truth.max()) + 1
+        model, outcomes = (_Quantities(), truth) if not task.has_classes else (_Classes(count), truth.astype(int))
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = scorer(

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.names import bare
-from auditor.inputs.outcome import Outcome, label_key
-from auditor.inputs.predictions import Predictions
-from auditor.inputs.privacy import listed_columns
 from auditor.inputs.table import find_column, is_unnamed
+from auditor.names import bare
+from auditor.privacy import listed_columns
 from auditor.stats.metrics import ROC_AUC
 from auditor.stats.types import Array
+from auditor.tasks import MULTICLASS
+from auditor.tasks.outcome import Outcome, label_key
+from auditor.tasks.predictions import Predictions
 from auditor.wording import listed
 
 _OUTCOME = r"y|ytrue|ytest|true|truth|actual|observed|obs|outcome|target|label|truelabel|class"
@@ -39,7 +40,7 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
     for column in names:
         if frame[column].isna().any():
             raise InputError(f"{name} has no prediction in some rows of column '{column}'. Fill or remove those rows.")
-    if outcome.task == "regression":
+    if not outcome.task.has_classes:
         if len(names) > 1:
             raise _ambiguous(name, names)
         values = _numbers(frame, names, name)[:, 0]
@@ -61,7 +62,7 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
     read = [f"the predicted class is column {calls[0]}"] if calls else []
     if not ranks:
         assert labels is not None
-        hard = labels.astype(float) if outcome.task == "binary" else np.eye(len(outcome.classes))[labels]
+        hard = labels.astype(float) if outcome.task.has_event else np.eye(len(outcome.classes))[labels]
         return Predictions(labels, hard, None), f"In {name}, {read[0]}."
     scores = _scores(frame, ranks, name, outcome)
     are_risks = bool(((scores >= 0) & (scores <= 1)).all()) and (
@@ -117,7 +118,7 @@ def _numbers(frame: pd.DataFrame, columns: list[str], name: str) -> Array:
 
 def _scores(frame: pd.DataFrame, columns: list[str], name: str, outcome: Outcome) -> Array:
     by_class = {_class_of(column, outcome): column for column in columns}
-    if outcome.task == "multiclass":
+    if outcome.task == MULTICLASS:
         if by_class.keys() != set(range(len(outcome.classes))):
             raise InputError(f"{name} needs a column of scores for each class, named as in p_{outcome.class_names[0]}.")
         return _numbers(frame, [by_class[position] for position in range(len(outcome.classes))], name)

@@ -9,8 +9,8 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from auditor.errors import InputError
-from auditor.inputs.names import fold
 from auditor.inputs.table import find_column
+from auditor.names import fold
 from auditor.stats.types import Array
 
 Tie = Literal["groups", "time-order"]

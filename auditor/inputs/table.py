@@ -11,9 +11,9 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.inputs.files import IN_MEMORY, hash_of, is_path, read_bytes
 from auditor.inputs.limits import refuse_shape
-from auditor.inputs.names import Lookup
-from auditor.inputs.privacy import column_suggestion
 from auditor.inputs.table_file import parse_table
+from auditor.names import Lookup
+from auditor.privacy import column_suggestion
 from auditor.record import InputHash
 from auditor.wording import counted, shown_path
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.errors import InputError, one_line
 from auditor.inputs.case import Case
-from auditor.inputs.privacy import without_cells
+from auditor.privacy import without_cells
 from auditor.stats.types import Array
 
 # On rows that it was trained from, a model this far below chance is being read upside down.
@@ -32,14 +32,14 @@ def scorable(case: Case) -> Case:
     if predicted.size != case.rows:
         raise InputError(f"{case.model.name} predicts several outcomes for each row. Audit a model of one outcome.")
     outcome, predicted = case.outcome, predicted.ravel()
-    if outcome.task != "regression" and not set(pd.unique(predicted)) <= set(outcome.classes):
+    if outcome.task.has_classes and not set(pd.unique(predicted)) <= set(outcome.classes):
         stray = next(label for label in predicted if label not in outcome.classes)
         raise InputError(
             f"{case.model.name} predicts {stray}, which is no label of '{outcome.name}'. Use --predictions."
         )
     if outcome.notices:
         recalls = [np.mean(predicted[outcome.labels == label] == label) for label in outcome.classes]
-        if sum(recalls) < (_UPSIDE_DOWN if outcome.task == "binary" else len(recalls) / 2):
+        if sum(recalls) < (_UPSIDE_DOWN if outcome.task.has_event else len(recalls) / 2):
             raise InputError(
                 f"{outcome.notices[0]} Read so, the model is mostly wrong on its own data, so the labels look swapped. "
                 f"Give column '{outcome.name}' the model's labels."

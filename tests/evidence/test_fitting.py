@@ -22,12 +22,12 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from auditor.errors import RefitError
+from auditor.estimators.calls import quietly
 from auditor.evidence.fitting import search as fast_search
 from auditor.evidence.fitting.candidates import Candidates
 from auditor.evidence.fitting.sheet import Sheet
 from auditor.evidence.fitting.steps import Rows, pass_through
 from auditor.evidence.fitting.whole import fit
-from auditor.evidence.model_calls import quietly
 
 NUMBERS, TRAIN, TEST = ["a", "b", "count", "flag"], np.arange(90), np.arange(90, 120)
 SCORERS = {

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE
 
-from auditor.evidence.filled_gaps import class_spikes
+from auditor.leakage.class_spikes import class_spikes
 from auditor.stats import duplicates
 from auditor.stats.interpolation import interpolated_rows
 

@@ -3,8 +3,8 @@ import numpy as np
 from auditor.evidence.estimate import basis, measure
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
-from auditor.inputs.privacy import MAX_HIDDEN_ROWS
 from auditor.policy import Policy
+from auditor.privacy import MAX_HIDDEN_ROWS
 from auditor.record import Curve, Finding, Series
 from auditor.stats import calibration
 from auditor.stats.metrics import R2, find_metric
@@ -34,8 +34,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Van Calster and others (2019), Calibration: the Achilles heel of predictive analytics.
     """
-    is_quantity = case.outcome.task == "regression"
-    metric = R2 if is_quantity else find_metric("brier", case.outcome.task)
+    is_quantity = not case.outcome.task.has_classes
+    metric = R2 if is_quantity else find_metric("brier", case.outcome.task.metrics)
     assert metric is not None
     if not basis(lab).run.supports(metric):
         return Finding(status="skipped", summary="The model gives no probabilities, so it has no calibration.")
@@ -67,7 +67,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     if "slope" not in figures:
         opening = f"The {noun} are constant, or part the classes perfectly, so they have no slope"
     summary, remedy = f"{opening}: {listed(spelled)}.", ""
-    if case.outcome.task == "binary" and faults:
+    if case.outcome.task.has_event and faults:
         seen = min(truth.mean(), 1 - truth.mean())
         said = float(predicted[0].mean() if truth.mean() <= 0.5 else 1 - predicted[0].mean())
         if max(said, seen) >= _FAR_OFF * min(said, seen):

@@ -71,7 +71,7 @@ def _terms_of_scoring(case: Case, lab: Lab, policy: Policy) -> Iterator[Finding]
         stated, plain = f"The event is called at {outcome.threshold:g}", replace(terms, threshold=None)
         may_warn = is_reviewed and policy.threshold != outcome.threshold
         yield _without(lab, "threshold", stated, "at the model's own threshold", plain, may_warn=may_warn)
-    if outcome.task == "binary" and not outcome.is_usual_event:
+    if outcome.task.has_event and not outcome.is_usual_event:
         stated, plain = f"The event is “{outcome.class_names[1]}”", Terms(True, None, terms.weights)
         may_warn = is_reviewed and (policy.positive is None or not outcome.is_event(policy.positive))
         yield _without(lab, "positive", stated, f"for “{outcome.class_names[0]}”", plain, may_warn=may_warn)

@@ -4,19 +4,19 @@ import numpy as np
 from msgspec import structs
 
 from auditor.checks.draws_chart import draws_chart
+from auditor.evaluation.repairs import removed_columns
 from auditor.evidence.comparison import Comparison, compare, on_same_folds
 from auditor.evidence.estimate import Measurement, basis, is_textbook_case, last_known_run, measure, no_skill_score
-from auditor.evidence.flaws import removed_columns
 from auditor.evidence.lab import Lab
 from auditor.evidence.permutation import PermutationTest, needs_refits, permutation_test
 from auditor.evidence.run import Run
 from auditor.inputs.case import Case
-from auditor.inputs.predictions import Predictions
 from auditor.policy import Policy
 from auditor.record import Finding, Point
 from auditor.stats import bootstrap
-from auditor.stats.metrics import ACCURACY, BALANCED_ACCURACY, PRECISION, RECALL, ROC_AUC, SKILL, SPECIFICITY, Metric
+from auditor.stats.metrics import ACCURACY, BALANCED_ACCURACY, PRECISION, RECALL, ROC_AUC, SPECIFICITY, Metric
 from auditor.stats.types import Array, Interval
+from auditor.tasks.predictions import Predictions
 from auditor.wording import number, p_value, with_range
 
 _HARDLY_ANY = 0.05
@@ -61,7 +61,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         is_ahead, how = interval.low > 0, "on the same rows"
     working = [f"The model's lead in {metric.label} is {with_range(lead, *interval)}, {how}."]
     figures = {"other_score": baseline, "difference": lead, "low": interval.low, "high": interval.high}
-    skill, chart, beats_chance = SKILL[case.outcome.task].label, None, True
+    skill, chart, beats_chance = case.outcome.task.skill.label, None, True
     # Shuffling takes many refits, and cannot overturn a lead that is twice its own margin of error.
     is_plain = is_ahead and interval.low > lead / 2 and needs_refits(lab)
     if not is_plain and (shuffles := permutation_test(lab)) is not None:
@@ -91,7 +91,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
 
 def _with_events_found(case: Case, run: Run, finding: Finding) -> Finding:
     """A model can rank well, and be accurate, while its calls miss nearly every event."""
-    if case.outcome.task != "binary" or (recall := run.score(RECALL)) > _HARDLY_ANY:
+    if not case.outcome.task.has_event or (recall := run.score(RECALL)) > _HARDLY_ANY:
         return finding
     found = "none" if recall == 0 else f"only {recall:.1%}"
     return structs.replace(

@@ -1,10 +1,10 @@
 from auditor.checks.draws_chart import draws_chart
-from auditor.evidence.detection import evidence_of
 from auditor.evidence.lab import Lab
 from auditor.evidence.lucky_split import Luck, lucky_split
 from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation, Holdout
 from auditor.policy import Policy
+from auditor.reconstruction.detection import evidence_of
 from auditor.record import Finding, Point, Status
 from auditor.wording import capital, counted, number
 
@@ -92,7 +92,7 @@ def _holdout(case: Case, design: Holdout, policy: Policy) -> list[Remark]:
     remarks: list[Remark] = []
     if not design.is_out_of_fold and (units < policy.least_test_rows or events < policy.least_test_events):
         held = counted(units, "row" if case.structure.groups is None else "subject")
-        if case.outcome.task != "regression":
+        if case.outcome.task.has_classes:
             held += f", {'about ' if case.split is None else ''}{events:,} of them in the rarest class"
         remarks.append(("warn", f"The claim rests on one small test set of {held}."))
     if not design.stratified and not design.is_file and rarer_share < _SKEWED:

@@ -3,6 +3,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from auditor.checks.draws_chart import draws_chart
+from auditor.estimators.introspection import is_unseeded
 from auditor.evidence import mistakes
 from auditor.evidence.as_saved import as_saved, is_refit_faithful, likely_difference
 from auditor.evidence.lab import Lab
@@ -12,7 +13,6 @@ from auditor.evidence.replay import replay, seed_draws
 from auditor.evidence.row_counts import unexpected_rows
 from auditor.evidence.variant import Variant
 from auditor.evidence.withholding import why_no_estimate
-from auditor.inputs.anatomy import is_unseeded
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
 from auditor.policy import Policy
@@ -77,7 +77,7 @@ def _on_test_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
         summary = f"Pooled, the predictions score {score}. A mean over folds can differ from that as the claim does."
         return Finding(status="pass", summary=summary, figures=figures, basis="measured")
     mistake = mistakes.on_test_rows(lab, again.run)
-    if mistake is None and case.model.can_refit and not is_refit_faithful(lab):
+    if mistake is None and case.can_refit and not is_refit_faithful(lab):
         return _unlike_its_refit(case, lab)
     working = [f"A claim of {claim.text} stands for any score within {rounded(claim.tolerance)} of it."]
     is_overstated = is_shown = figures["gap"] > 0
@@ -86,9 +86,7 @@ def _on_test_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
         # A refit only approximates the author's, so a small gap with no explanation proves nothing.
         is_shown = is_overstated and (mistake is not None or figures["gap"] > material)
     # A slip whose figure is exact is a better explanation than another seed.
-    may_be_another_seed = (
-        case.model.can_refit and is_unseeded(case.model.estimator) and not (mistake and claim.is_sharp)
-    )
+    may_be_another_seed = case.can_refit and is_unseeded(case.model.estimator) and not (mistake and claim.is_sharp)
     if may_be_another_seed and (draws := seed_draws(lab)).sd > 0:
         working.append(f"With other seeds the model scores {number(draws.mean)}, give or take {number(draws.sd)}.")
         if abs(draws.z(claim.value)) <= policy.warn_sd:
@@ -132,7 +130,7 @@ def _doubt_about_the_split(case: Case, design: Holdout, *, is_refit: bool) -> st
 
 def _on_unknown_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
     claim, variant = case.claim, as_saved(lab)
-    if case.model.can_refit and not is_refit_faithful(lab):
+    if case.can_refit and not is_refit_faithful(lab):
         return _unlike_its_refit(case, lab)
     found = plausibility(lab, variant)
     figures = {"reproduced": found.expected, "gap": claim.excess_over(found.expected)}

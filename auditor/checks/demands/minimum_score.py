@@ -5,12 +5,12 @@ from auditor.evidence.lab import Lab
 from auditor.evidence.rescoring import Terms, on_terms
 from auditor.evidence.run import Run
 from auditor.inputs.case import Case
-from auditor.inputs.outcome import read_weights
 from auditor.inputs.scorers import metrics_by_task
 from auditor.inputs.table import find_column
 from auditor.policy import Policy
 from auditor.record import Finding, Status
 from auditor.stats.metrics import Metric
+from auditor.tasks.outcome import read_weights
 from auditor.wording import listed, number
 
 _NEARLY_NONE = 0.05
@@ -63,7 +63,7 @@ def _reviewers_terms(case: Case, policy: Policy) -> Terms:
         if policy.weights is None
         else read_weights(case.table[find_column(case.table, policy.weights, "The data")])
     )
-    if case.outcome.task != "binary":
+    if not case.outcome.task.has_event:
         return Terms(False, None, weights)
     is_same_event = case.outcome.is_usual_event if policy.positive is None else case.outcome.is_event(policy.positive)
     if is_same_event is None:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from auditor.evidence.detection import Clear, Found
-from auditor.evidence.flaws import honest_variant, price
+from auditor.evaluation.repairs import honest_variant, price
 from auditor.evidence.inflation import Price
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.plausibility import plausibility
-from auditor.evidence.script.facts import Leak
+from auditor.evidence.script.facts import TracedLeak
 from auditor.evidence.source import read_from_script, script_mismatch
 from auditor.evidence.withholding import is_undone
+from auditor.leakage.base import Advice, Leak
+from auditor.leakage.tuning import TUNING
+from auditor.reconstruction.detection import Clear, Found
 from auditor.record import Basis, Finding, Status
 from auditor.wording import number, rounded
 
@@ -46,13 +48,14 @@ def not_ruled_out(summary: str, basis: Basis = "read from the model", cost: Pric
 
 @dataclass(frozen=True)
 class Flaw:
-    """The words that a check uses of its flaw, whichever way it was found."""
+    """Writes a leak's findings. `own_advice` replaces the leak's, for a form of it that has words of its own."""
 
-    check: str
-    flawed: str
-    repaired: str
-    remedy: str
-    snippet: str = ""
+    leak: Leak
+    own_advice: Advice | None = None
+
+    @property
+    def advice(self) -> Advice:
+        return self.own_advice or self.leak.advice
 
     def finding(
         self, lab: Lab, status: Status, summary: str, cost: Price | None, evidence: Sequence[str] = ()
@@ -62,15 +65,18 @@ class Flaw:
             summary=f"{summary} {price_sentence(lab, cost)}" if cost else summary,
             figures=cost.figures() if cost else {},
             basis="measured",
-            working=[*evidence, *([price_working(lab, cost, self.flawed, self.repaired)] if cost else [])],
-            remedy=self.remedy if status != "note" else "",
-            snippet=self.snippet,
+            working=[
+                *evidence,
+                *([price_working(lab, cost, self.advice.flawed, self.advice.repaired)] if cost else []),
+            ],
+            remedy=self.advice.remedy if status != "note" else "",
+            snippet=self.advice.snippet,
         )
 
     def with_script(self, lab: Lab, from_model: Callable[[], Finding]) -> Finding:
         """Add what the training script shows to what the model and the data show."""
-        finding = from_model() if lab.case.model.can_refit else Finding(status="skipped", summary=no_recipe(lab.case))
-        reading = read_from_script(lab, self.check)
+        finding = from_model() if lab.case.can_refit else Finding(status="skipped", summary=no_recipe(lab.case))
+        reading = read_from_script(lab, self.leak.check)
         if isinstance(reading, Found):
             return self._with_leaks(lab, finding, reading.evidence)
         if not finding.not_ruled_out:
@@ -84,12 +90,12 @@ class Flaw:
         remedy = f"Check the script by eye, since the audit cannot vouch for it. {reading.reason}"
         return replace(finding, working=[*finding.working, reading.reason], remedy=remedy, basis="read from the script")
 
-    def _with_leaks(self, lab: Lab, finding: Finding, leaks: list[Leak]) -> Finding:
+    def _with_leaks(self, lab: Lab, finding: Finding, leaks: list[TracedLeak]) -> Finding:
         leaks = sorted(leaks, key=lambda leak: not leak.uses_outcome)
         # A leak that the audit cannot undo has no price, whatever a refit seems to say.
-        can_measure = lab.case.model.can_refit and all(is_undone(lab, leak) for leak in leaks)
-        cost = price(lab, self.check) if can_measure and leaks[0].way != "best split" else None
-        status = _status_of(lab, leaks[0], cost)
+        can_measure = lab.case.can_refit and all(is_undone(lab, self.leak, leak) for leak in leaks)
+        cost = price(lab, self.leak) if can_measure and leaks[0].way != "best split" else None
+        status = _status_of(lab, self.leak, leaks[0], cost)
         if finding.status in ("warn", "fail"):
             is_confirmed = leaks[0].uses_outcome and not script_mismatch(lab)
             finding = replace(finding, status="fail" if is_confirmed else finding.status)
@@ -106,15 +112,15 @@ class Flaw:
         )
 
 
-def _status_of(lab: Lab, leak: Leak, cost: Price | None) -> Status:
+def _status_of(lab: Lab, kind: Leak, leak: TracedLeak, cost: Price | None) -> Status:
     """Return the status of a leak that only the script shows."""
     if not leak.uses_outcome:
         return "warn" if cost is not None and cost.is_clear else "note"
-    if script_mismatch(lab) or not lab.case.model.can_refit:
+    if script_mismatch(lab) or not lab.case.can_refit:
         return "warn"
     if cost is not None:
         return "fail" if cost.is_material else "warn"
-    if leak.check != "tuning" and leak.way != "thinning" and not is_undone(lab, leak):
+    if kind is not TUNING and leak.way != "thinning" and not is_undone(lab, kind, leak):
         return "fail"  # the scored outcomes are in the table itself, and may be the whole of the score
     # Choosing among a few fits often costs nothing, so it fails only a claim that is beyond even the winner.
     return "warn" if plausibility(lab, honest_variant(lab)).draws is None else "fail"

@@ -5,18 +5,13 @@ from auditor.checks.leakage.flaw import Flaw
 from auditor.evidence.lab import Lab
 from auditor.evidence.lookalikes import group_lookalikes
 from auditor.inputs.case import Case
+from auditor.leakage.dependence import GROUPS
 from auditor.policy import Policy
 from auditor.record import Finding
 
 _WORDS = ties.TieWords(
     "groups",
-    Flaw(
-        "groups",
-        flawed="with groups split across folds",
-        repaired="with each group kept to one fold",
-        remedy="Split by group, so that the model is scored only on groups that it has never met.",
-        snippet="scores = cross_val_score(model, X, y, groups=subjects, cv=StratifiedGroupKFold(10))",
-    ),
+    Flaw(GROUPS),
     option="--group",
     noun="a subject or site",
     crossing="share their {} with training rows",

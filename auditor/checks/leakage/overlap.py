@@ -1,22 +1,15 @@
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out
-from auditor.evidence.detection import Found, NotAssessed
-from auditor.evidence.duplicate_inflation import copies_price, copies_that_matter
-from auditor.evidence.duplicates import Duplicates, copied_rows, duplicate_count
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
+from auditor.leakage.duplicates import DUPLICATES, copied_rows, copies_price, copies_that_matter, duplicate_count
+from auditor.leakage.row_matching import Duplicates
 from auditor.policy import Policy
+from auditor.reconstruction.detection import Found, NotAssessed
 from auditor.record import Finding, Status
 
-_FLAW = Flaw(
-    "overlap",
-    flawed="with the copies",
-    repaired="without them",
-    remedy="Remove the copied rows before splitting. If they are repeats of one "
-    "subject, name that column with --group.",
-    snippet="table = table.drop_duplicates(subset=columns_other_than_ids)\ntrain, test = train_test_split(table)",
-)
+_FLAW = Flaw(DUPLICATES)
 
 
 def check(case: Case, lab: Lab, policy: Policy) -> Finding:

@@ -2,41 +2,48 @@ import numpy as np
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out, worst
+from auditor.evaluation.repairs import explains_claim, price
 from auditor.evidence.as_saved import as_saved
-from auditor.evidence.detection import evidence_of
-from auditor.evidence.filled_gaps import FilledColumn, filled_by_class
-from auditor.evidence.flaws import explains_claim, filled_gaps_price, gaps_that_matter, price
 from auditor.evidence.folds import KNOWN_SPLIT
 from auditor.evidence.lab import Lab
 from auditor.evidence.provenance import Step, provenance
 from auditor.evidence.replay import replay
 from auditor.evidence.variant import RECIPE
 from auditor.inputs.case import Case
+from auditor.leakage.base import Advice
+from auditor.leakage.preprocessing import (
+    PREPROCESSING,
+    FilledColumn,
+    filled_by_class,
+    filled_gaps_price,
+    gaps_that_matter,
+)
 from auditor.policy import Policy
+from auditor.reconstruction.detection import evidence_of
 from auditor.record import Finding, Status
 from auditor.wording import listed, number
 
 _GAPS = Flaw(
-    "preprocessing",
-    flawed="with the gaps as they were filled",
-    repaired="when they no longer tell the class",
-    remedy="Leave the gaps in the table, and fill them inside the model with a value that is the same for every class.",
-    snippet="model = make_pipeline(SimpleImputer(strategy='median'), classifier)",
+    PREPROCESSING,
+    Advice(
+        flawed="with the gaps as they were filled",
+        repaired="when they no longer tell the class",
+        remedy=(
+            "Leave the gaps in the table, and fill them inside the model with a value that is the same for every class."
+        ),
+        snippet="model = make_pipeline(SimpleImputer(strategy='median'), classifier)",
+    ),
 )
 _ENCODED = Flaw(
-    "preprocessing",
-    flawed="with the encoded values",
-    repaired="without them",
-    remedy="Leave the categories in the table, and encode them inside the model.",
-    snippet="model = make_pipeline(TargetEncoder(), classifier)",
+    PREPROCESSING,
+    Advice(
+        flawed="with the encoded values",
+        repaired="without them",
+        remedy="Leave the categories in the table, and encode them inside the model.",
+        snippet="model = make_pipeline(TargetEncoder(), classifier)",
+    ),
 )
-_FLAW = Flaw(
-    "preprocessing",
-    flawed="with the transform fitted on all rows",
-    repaired="with it fitted inside each fold",
-    remedy="Put every transform in the pipeline, so that it is fitted on the training rows alone.",
-    snippet="model = make_pipeline(StandardScaler(), classifier)\nmodel.fit(X_train, y_train)",
-)
+_FLAW = Flaw(PREPROCESSING)
 
 
 def check(case: Case, lab: Lab, policy: Policy) -> Finding:
@@ -98,9 +105,9 @@ def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
     if leaked:
         return _fitted_on_all_rows(case, lab, policy, leaked)
     is_only_suspect = case.split is None and not any(step.selects for step in origins.transformers)
-    if is_only_suspect and (status := explains_claim(lab, "preprocessing")):
+    if is_only_suspect and (status := explains_claim(lab, PREPROCESSING)):
         summary = "The claim comes out only if the model's transforms are fitted on all rows before they are split."
-        return _FLAW.finding(lab, status, summary, price(lab, "preprocessing"))
+        return _FLAW.finding(lab, status, summary, price(lab, PREPROCESSING))
     if _is_standardised(case):
         summary = (
             "The table was standardised on all its rows before it was saved. That is a leak, but it rarely matters."
@@ -121,7 +128,7 @@ def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
 
 
 def _fitted_on_all_rows(case: Case, lab: Lab, policy: Policy, leaked: list[Step]) -> Finding:
-    cost, evidence = price(lab, "preprocessing"), []
+    cost, evidence = price(lab, PREPROCESSING), []
     if case.split is not None:
         scores = replay(lab).score, lab.score(RECIPE, KNOWN_SPLIT)
         evidence = [f"The test rows give {number(scores[0])} as saved, and {number(scores[1])} after a clean refit."]
@@ -130,7 +137,7 @@ def _fitted_on_all_rows(case: Case, lab: Lab, policy: Policy, leaked: list[Step]
         grave = policy.scaled(policy.material_gap, cost.repaired, relative=case.metric.is_relative)
         status = "fail" if cost.inflation > max(grave, cost.reach) else "warn"
     summary = f"{listed(step.name for step in leaked)} learned from all rows, the scored ones included."
-    return replace(_FLAW.finding(lab, status, summary, cost, evidence), remedy=_FLAW.remedy)
+    return replace(_FLAW.finding(lab, status, summary, cost, evidence), remedy=_FLAW.advice.remedy)
 
 
 def _is_standardised(case: Case) -> bool:

@@ -1,26 +1,19 @@
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out
+from auditor.estimators.introspection import is_sampler, parts
+from auditor.evaluation.repairs import price, resampled_before_split
 from auditor.evidence.balance import Rebalancing, rebalancing
-from auditor.evidence.detection import Found, NotAssessed, evidence_of
-from auditor.evidence.duplicates import Duplicates, oversampled_rows
-from auditor.evidence.flaws import price, resampled_before_split
 from auditor.evidence.lab import Lab
-from auditor.evidence.thinning import ThinnedTestRows, thinned_test_rows
-from auditor.inputs.anatomy import is_sampler, parts
 from auditor.inputs.case import Case
+from auditor.leakage.resampling import RESAMPLING, ThinnedTestRows, oversampled_rows, thinned_test_rows
+from auditor.leakage.row_matching import Duplicates
 from auditor.policy import Policy
+from auditor.reconstruction.detection import Found, NotAssessed, evidence_of
 from auditor.record import Finding
 from auditor.wording import number
 
-_FLAW = Flaw(
-    "resampling",
-    flawed="with the classes rebalanced before the split",
-    repaired="when only real, unseen rows are scored",
-    remedy="Resample the training rows only, inside each fold, and score on rows as they naturally occur.",
-    snippet="model = imblearn.pipeline.make_pipeline(SMOTE(), classifier)\nscores = "
-    "cross_val_score(model, X, y, cv=folds)",
-)
+_FLAW = Flaw(RESAMPLING)
 _ADDED_BY = {
     "exact": "copies of rows in a smaller class",
     "interpolated": "made up between rows of a smaller class",
@@ -50,7 +43,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Vandewiele and others (2021), Overly optimistic prediction results on imbalanced data.
     """
-    if case.outcome.task == "regression" and case.script is None:
+    if not case.outcome.task.has_classes and case.script is None:
         return Finding(status="skipped", summary="A quantity has no classes to rebalance.")
     return _FLAW.with_script(lab, lambda: _from_model(case, lab))
 
@@ -78,7 +71,7 @@ def _added_rows(case: Case, lab: Lab, added: Duplicates) -> Finding:
         return not_ruled_out(f"{len(added.redundant):,} training rows are {how}, and no test row is.", "measured")
     rows = f"{case.rows:,} rows" if case.split is None else f"{case.scored_rows:,} test rows"
     summary = f"{'' if added.is_complete else 'At least '}{len(added.scored):,} of the {rows} are {how}."
-    cost = price(lab, "resampling") if added.is_complete else None
+    cost = price(lab, RESAMPLING) if added.is_complete else None
     is_shown = added.kind in ("exact", "interpolated") and (cost is None or cost.is_clear)
     finding = _FLAW.finding(lab, "fail" if is_shown else "warn", summary, cost)
     return replace(finding, figures=finding.figures | {"copies": len(added.scored), "by_chance": added.expected})
@@ -93,7 +86,7 @@ def _rebalanced(case: Case, lab: Lab, balance: Rebalancing) -> Finding:
     )
     if found := resampled_before_split(lab):
         summary = f"{trained} The claim comes out only if they were rebalanced before the split."
-        return _FLAW.finding(lab, found[0], summary, price(lab, "resampling", found[1]))
+        return _FLAW.finding(lab, found[0], summary, price(lab, RESAMPLING, found[1]))
     return not_ruled_out(
         f"{trained} Nothing shows that this came before the split, but it is not ruled out.", "measured"
     )

@@ -3,9 +3,9 @@ from dataclasses import replace
 from msgspec import structs
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out, worst
+from auditor.estimators.introspection import chain
+from auditor.evaluation.repairs import explains_claim, honest_variant, price
 from auditor.evidence.as_saved import as_saved
-from auditor.evidence.detection import Clear, NotAssessed
-from auditor.evidence.flaws import explains_claim, honest_variant, price
 from auditor.evidence.inflation import Price
 from auditor.evidence.lab import Lab
 from auditor.evidence.outside_selection import (
@@ -19,21 +19,17 @@ from auditor.evidence.plausibility import plausibility, protocol_draws
 from auditor.evidence.provenance import provenance
 from auditor.evidence.replay import replay
 from auditor.evidence.terms import predictors
-from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
+from auditor.leakage.selection import SELECTION
 from auditor.policy import Policy
+from auditor.reconstruction.detection import Clear, NotAssessed
 from auditor.record import Finding
 from auditor.wording import counted, listed
 
 _SNIPPET = """\
 model = make_pipeline(SelectKBest(k={count}), classifier)
 scores = cross_val_score(model, X_with_every_column, y, cv=folds)"""
-_FLAW = Flaw(
-    "selection",
-    flawed="with the columns chosen on all rows",
-    repaired="with them chosen inside each fold",
-    remedy="Choose the columns inside each fold, by putting the selector in the pipeline, and report that score.",
-)
+_FLAW = Flaw(SELECTION)
 # With the mark on the columns already shown, this much doubt that the claim was nested is enough.
 _UNLIKELY_SD = 1.65
 
@@ -62,7 +58,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         gene-expression data.
     """
     finding = _FLAW.with_script(lab, lambda: _from_model(case, lab, policy))
-    if finding.status not in ("warn", "fail") or not case.model.can_refit:
+    if finding.status not in ("warn", "fail") or not case.can_refit:
         return finding
     kept = getattr(chain(case.model.estimator)[-1], "n_features_in_", len(case.columns.taken))
     return structs.replace(finding, snippet=_SNIPPET.format(count=kept))
@@ -85,7 +81,7 @@ def _before_the_model(case: Case, lab: Lab, policy: Policy) -> Finding:
         summary = f"{uses}: exactly the top ones by {choice.reselection.ranking.name} on the training rows alone."
         return Finding(status="pass", summary=summary, basis="measured")
     repaired = replace(honest_variant(lab), reselection=choice.reselection)
-    cost = price(lab, "selection", repaired)
+    cost = price(lab, SELECTION, repaired)
     if cost is not None and _claim_is_the_honest_one(case, lab, cost):
         summary = (
             f"{uses}, chosen on all rows for the final fit. "
@@ -142,11 +138,11 @@ def _inside_the_model(case: Case, lab: Lab) -> Finding | None:
         is_leak = bool(saw_all) and (is_frozen or origins.last.origin == "training")
     if is_leak:
         summary = f"{name} was fitted on all rows, the scored ones included, before the classifier was scored."
-        return _FLAW.finding(lab, "fail", summary, price(lab, "selection"), evidence)
+        return _FLAW.finding(lab, "fail", summary, price(lab, SELECTION), evidence)
     if case.split is None and plausibility(lab, as_saved(lab)).judgement != "plausible":
-        if status := explains_claim(lab, "selection"):
+        if status := explains_claim(lab, SELECTION):
             summary = f"The claim comes out only if {name} is fitted on all rows before they are split."
-            return _FLAW.finding(lab, status, summary, price(lab, "selection"), evidence)
+            return _FLAW.finding(lab, status, summary, price(lab, SELECTION), evidence)
         summary = f"{name} is inside the model, and fitting it on all rows would not explain the claim."
         return Finding(status="note", summary=summary, basis="measured")
     if case.split is None:

@@ -1,15 +1,25 @@
+from dataclasses import astuple
 from dataclasses import replace as changed
 
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out
-from auditor.evidence.detection import Found, NotAssessed
-from auditor.evidence.flaws import honest_variant, price
+from auditor.evaluation.repairs import honest_variant, price
 from auditor.evidence.lab import Lab
-from auditor.evidence.proxies import STRONG, Proxy, is_sorted_by_outcome, leading_column, proxies, ranked_columns
 from auditor.evidence.terms import predictors
 from auditor.inputs.case import Case
+from auditor.leakage.base import Advice
+from auditor.leakage.target import (
+    STRONG,
+    TARGET_LEAKAGE,
+    Proxy,
+    is_sorted_by_outcome,
+    leading_column,
+    proxies,
+    ranked_columns,
+)
 from auditor.policy import Policy
+from auditor.reconstruction.detection import Found, NotAssessed
 from auditor.record import Finding
 from auditor.wording import counted, listed, number
 
@@ -76,10 +86,6 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
 def _found(case: Case, lab: Lab, found: list[Proxy]) -> Finding:
     columns = tuple(proxy.column for proxy in found)
     names = listed(columns)
-    remedy = (
-        f"Confirm that {names} would be known when a prediction is needed. "
-        "If so, waive this check. If not, train the model again without."
-    )
     sentences = [
         f"{_WAYS[each.way].replace('{}', each.column)} ({_alone(case, each)})." for each in found[:_MOST_NAMED]
     ]
@@ -88,15 +94,15 @@ def _found(case: Case, lab: Lab, found: list[Proxy]) -> Finding:
     others = [each for each in ranked_columns(lab) if each.column not in columns]
     evidence = [f"The best other column is {each.column} ({_alone(case, each)})." for each in others[:1]]
     cost = None
-    if case.model.can_refit and others:
+    if case.can_refit and others:
         variant = honest_variant(lab)
-        cost = price(lab, "target-proxy", changed(variant, scrambled=tuple(dict.fromkeys(variant.scrambled + columns))))
-    flaw = Flaw("target-proxy", flawed=f"with {names}", repaired="without", remedy=remedy)
+        cost = price(lab, TARGET_LEAKAGE, changed(variant, scrambled=tuple(dict.fromkeys(variant.scrambled + columns))))
+    flaw = Flaw(TARGET_LEAKAGE, Advice(*(text.format(names=names) for text in astuple(TARGET_LEAKAGE.advice))))
     finding = flaw.finding(lab, "warn", " ".join(sentences), cost, evidence)
     return replace(finding, figures=finding.figures | {"strength": found[0].strength})
 
 
 def _alone(case: Case, proxy: Proxy) -> str:
-    measure = "rank correlation" if case.outcome.task == "regression" else "AUC"
+    measure = "rank correlation" if not case.outcome.task.has_classes else "AUC"
     rest = "" if proxy.rest is None else f", against {number(proxy.rest, 2)} for the model without it"
     return f"{measure} {number(proxy.strength, 3 if proxy.rest is None else 2)} alone{rest}"

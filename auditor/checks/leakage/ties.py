@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from auditor.checks.leakage.flaw import Flaw
+from auditor.evaluation.repairs import explains_claim, price
 from auditor.evidence.as_saved import as_saved
-from auditor.evidence.crossings import crossing_rows
-from auditor.evidence.flaws import explains_claim, price, with_flaw
 from auditor.evidence.lab import Lab
 from auditor.evidence.plausibility import plausibility, protocol_draws, resolution
 from auditor.evidence.suspects import MAX_TRIED
 from auditor.inputs.structure import Suspect, Tie
+from auditor.leakage.dependence import crossing_rows
 from auditor.policy import Policy
 from auditor.record import Finding
-from auditor.stats.metrics import SKILL
 from auditor.wording import capital, number
 
 _TIMES_LIKELIER = 10
@@ -79,16 +78,19 @@ def _what_it_showed(suspect: Suspect, words: TieWords) -> str:
 
 
 def _collapse(lab: Lab, words: TieWords, suspect: Suspect) -> Finding:
-    case, skill = lab.case, SKILL[lab.case.outcome.task].label
+    case, skill = lab.case, lab.case.outcome.task.skill.label
     opening = f"The score falls when {suspect.column} is taken as {words.noun}"
     remedy = (
-        f"If {suspect.column} is {words.noun}: {words.flaw.remedy[0].lower()}{words.flaw.remedy[1:]} If not, "
+        f"If {suspect.column} is {words.noun}: "
+        f"{words.flaw.advice.remedy[0].lower()}{words.flaw.advice.remedy[1:]} If not, "
         "waive this check."
     )
-    cost = price(lab, words.tie) if words.tie in case.structure.suspected else None
+    cost = price(lab, words.flaw.leak) if words.tie in case.structure.suspected else None
     if cost is None:
         summary = f"{opening}: the {skill} goes from {number(suspect.mixed, 2)} to {number(suspect.kept_apart, 2)}."
-        return Finding(status="warn", summary=summary, basis="measured", remedy=remedy, snippet=words.flaw.snippet)
+        return Finding(
+            status="warn", summary=summary, basis="measured", remedy=remedy, snippet=words.flaw.advice.snippet
+        )
     material = lab.policy.scaled(lab.policy.material_gap, cost.repaired, relative=case.metric.is_relative)
     if case.claim.excess_over(cost.repaired) <= material or not cost.is_material:
         summary = (
@@ -111,12 +113,12 @@ def declared(lab: Lab, words: TieWords, column: str) -> Finding:
     else:
         # With both groups and time at fault, neither alone gives the claim, so each is tried with the other ignored.
         for others in dict.fromkeys([as_saved(lab).ignores, case.structure.ties - {tie}]):
-            if status := explains_claim(lab, tie, replace(as_saved(lab), ignores=others)):
+            if status := explains_claim(lab, flaw.leak, replace(as_saved(lab), ignores=others)):
                 return flaw.finding(
-                    lab, status, f"The claim comes out only with folds that {shuffling}.", price(lab, tie)
+                    lab, status, f"The claim comes out only with folds that {shuffling}.", price(lab, flaw.leak)
                 )
         return _unshown(lab, words, shuffling)
-    cost = price(lab, tie)
+    cost = price(lab, flaw.leak)
     return flaw.finding(lab, "fail" if cost is not None and cost.is_clear else "warn", summary, cost)
 
 
@@ -125,12 +127,12 @@ def _unshown(lab: Lab, words: TieWords, shuffling: str) -> Finding:
     if honest.judgement != "plausible":
         return Finding(status="note", summary=f"Folds that {shuffling} would not explain the claim.", basis="measured")
     if honest.draws is not None:
-        cost = price(lab, words.tie)
+        cost = price(lab, words.flaw.leak)
         if cost is not None and cost.is_material and abs(claim.value - cost.flawed) < abs(claim.value - cost.repaired):
             summary = f"The claim could be luck, but is nearer to what folds that {shuffling} give."
-            flawed_draws = protocol_draws(lab, with_flaw(lab, as_saved(lab), words.tie))
+            flawed_draws = protocol_draws(lab, words.flaw.leak.reintroduce(lab, as_saved(lab)))
             window = claim.value - resolution(lab.case), claim.value + resolution(lab.case)
             is_likely = flawed_draws.chance_between(*window) > _TIMES_LIKELIER * honest.draws.chance_between(*window)
             return words.flaw.finding(lab, "warn" if is_likely else "note", summary, cost)
-    summary = f"The claim is within reach {words.flaw.repaired}."
+    summary = f"The claim is within reach {words.flaw.advice.repaired}."
     return Finding(status="pass", summary=summary, basis="measured")

@@ -3,18 +3,13 @@ from auditor.checks.leakage.flaw import Flaw
 from auditor.evidence.lab import Lab
 from auditor.evidence.lookalikes import looks_like_time
 from auditor.inputs.case import Case
+from auditor.leakage.dependence import TIME_ORDER
 from auditor.policy import Policy
 from auditor.record import Finding
 
 _WORDS = ties.TieWords(
     "time-order",
-    Flaw(
-        "time-order",
-        flawed="with rows shuffled across time",
-        repaired="when only later rows are tested",
-        remedy="Train on earlier rows and score on later ones, as the model will be used.",
-        snippet="table = table.sort_values(time_column)\nscores = cross_val_score(model, X, y, cv=TimeSeriesSplit(10))",
-    ),
+    Flaw(TIME_ORDER),
     option="--time",
     noun="a time",
     crossing="come before training rows in {}",

@@ -1,32 +1,22 @@
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out
+from auditor.estimators.searches import Tuner, tuners_of
+from auditor.evaluation.repairs import explains_claim, price
 from auditor.evidence.as_saved import as_saved
-from auditor.evidence.detection import evidence_of
-from auditor.evidence.flaws import explains_claim, price
+from auditor.evidence.folds import Folds
 from auditor.evidence.lab import Lab
-from auditor.evidence.peeking import choice_on_test_rows
 from auditor.evidence.plausibility import plausibility, reproduces, resolution
 from auditor.evidence.replay import replay
-from auditor.evidence.tuners import Tuner, tuners_of
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
+from auditor.leakage.tuning import TUNING, choice_on_test_rows
 from auditor.policy import Policy
+from auditor.reconstruction.detection import evidence_of
 from auditor.record import Finding, Status
 from auditor.wording import number
 
-_SNIPPET = """\
-search = GridSearchCV(model, grid, cv=inner_folds)
-scores = cross_val_score(search, X, y, cv=outer_folds)  # report these
-search.fit(X, y)  # the model to keep; its best_score_ is not a result"""
-_FLAW = Flaw(
-    "tuning",
-    flawed="when the scored folds also choose the settings",
-    repaired="with the choice nested",
-    remedy="Report the nested score: cross-validate the whole search, so that no fold "
-    "helps to choose its own settings.",
-    snippet=_SNIPPET,
-)
+_FLAW = Flaw(TUNING)
 _FOUR_DECIMALS = 1.01e-4
 
 
@@ -51,14 +41,13 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Varma and Simon (2006); Cawley and Talbot (2010), On over-fitting in model selection and subsequent
         selection bias in performance evaluation.
     """
-    tuners = tuners_of(case.model.estimator)
-    return _FLAW.with_script(lab, lambda: _from_model(case, lab, tuners))
+    return _FLAW.with_script(lab, lambda: _from_model(case, lab, tuners_of(case.model.estimator)))
 
 
 def _from_model(case: Case, lab: Lab, tuners: list[Tuner]) -> Finding:
     if peek := evidence_of(choice_on_test_rows(lab)):
         return _FLAW.finding(
-            lab, "fail" if peek.is_shown else "warn", peek.summary, price(lab, "tuning") if tuners else None
+            lab, "fail" if peek.is_shown else "warn", peek.summary, price(lab, TUNING) if tuners else None
         )
     if not tuners:
         summary = "The model holds no search. Tuning done outside it would leave no mark, so it is not ruled out."
@@ -87,10 +76,10 @@ def _with_test_rows(case: Case, lab: Lab, tuner: Tuner, *, is_match: bool) -> Fi
 
 def _when_matched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
     variant = as_saved(lab)
-    if tuner.folds and not isinstance(case.design, Holdout) and reproduces(lab, variant, tuner.folds):
+    if tuner.folds and not isinstance(case.design, Holdout) and reproduces(lab, variant, Folds(*tuner.folds)):
         summary = f"The claim equals {tuner.name}'s best inner score, but nesting it on the same folds gives that too."
         return Finding(status="note", summary=summary, basis="measured")
-    cost = price(lab, "tuning")
+    cost = price(lab, TUNING)
     if resolution(case) <= _FOUR_DECIMALS * case.claim.scale or plausibility(lab, variant).judgement != "plausible":
         return _matched(lab, tuner, "fail")
     if case.claim.is_sharp or (cost is not None and cost.is_material):
@@ -104,9 +93,9 @@ def _when_unmatched(case: Case, lab: Lab, tuner: Tuner) -> Finding:
     if plausibility(lab, variant).judgement == "plausible":
         summary = f"The claim is not {tuner.name}'s best inner score, and is within reach when the search is nested."
         return Finding(status="pass", summary=summary, basis="measured")
-    if explains_claim(lab, "tuning", variant):
+    if explains_claim(lab, TUNING, variant):
         summary = "The claim is too good for a nested search, and about what an un-nested one gives."
-        return _FLAW.finding(lab, "warn", summary, price(lab, "tuning"))
+        return _FLAW.finding(lab, "warn", summary, price(lab, TUNING))
     summary = f"The claim is not {tuner.name}'s best inner score, and tuning alone would not explain it."
     return Finding(status="note", summary=summary, basis="measured")
 
@@ -119,5 +108,5 @@ def _matched(lab: Lab, tuner: Tuner, status: Status, aside: str = "") -> Finding
         f"scored on the same rows that chose it.{aside}"
     )
     stored = f"The model stores {best:.5f} as its {tuner.attribute}, and the claim is {claim.text}."
-    finding = _FLAW.finding(lab, status, summary, price(lab, "tuning"), [stored])
+    finding = _FLAW.finding(lab, status, summary, price(lab, TUNING), [stored])
     return replace(finding, figures=finding.figures | {"candidates": tuner.candidates, "best_score": best})

@@ -3,7 +3,7 @@ from typing import Any
 import pandas as pd
 
 from auditor.checks.rivals.contest import as_point, lead, leads_chart
-from auditor.evidence.capacity import excess_capacity, is_linear
+from auditor.estimators.capacity import excess_capacity, is_linear
 from auditor.evidence.challengers import CHALLENGERS, ROWS_FOR_A_SMALL_TREE, readable_tree, weightings
 from auditor.evidence.comparison import Comparison, compare
 from auditor.evidence.design_matrix import as_numbers, model_columns, partly_coded, run_challenger
@@ -60,7 +60,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     sentences += [f"Something simpler is as good, as far as these rows can tell: {listed(level)}."] if level else []
     events = case.training_events
     if (kind := excess_capacity(case.model.estimator)) and events < _EVENTS_FOR_FLEXIBILITY * predictors(lab).count:
-        held = counted(events, "row" if case.outcome.task == "regression" else "event")
+        held = counted(events, case.outcome.task.unit)
         sentences.append(f"The model is built on {kind}, which is more capacity than its {held} can support.")
     if lacking := partly_coded(case, names):
         sentences.append(

@@ -39,7 +39,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
             f"Missing values leave it undecided in {counted(unknown, 'row')}, where it "
             f"{'does not fire' if rule.is_yes_no else 'takes its median'}."
         )
-    if not rule.is_yes_no or case.outcome.task != "binary":
+    if not rule.is_yes_no or not case.outcome.task.has_event:
         return contest("the rule", metric, result, working)
     fair, differing = at_equal_alarms(lab, rule), disagreements(lab, rule)
     count, right = len(differing.rows), int(differing.model_is_right.sum())

@@ -6,13 +6,13 @@ from auditor.checks.rivals.contest import contest
 from auditor.evidence.comparison import compare, on_same_folds
 from auditor.evidence.design_matrix import run_beside
 from auditor.evidence.estimate import basis
-from auditor.evidence.flaws import whole_recipe
 from auditor.evidence.lab import Lab
 from auditor.evidence.provenance import provenance
 from auditor.evidence.run import Run
 from auditor.evidence.variant import RECIPE
 from auditor.inputs.case import Case, StoredRival
 from auditor.policy import Policy
+from auditor.reconstruction.whole_recipe import whole_recipe
 from auditor.record import Finding
 
 
@@ -45,7 +45,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         other, how = on_same_folds(own, rival.predictions, rival.rows), "Its stored predictions were taken as they are."
     else:
         other, how = _run_of(
-            lab, lab.on(replace(rival, design=case.design, claim=case.claim), "Refitting the other model")
+            lab, lab.on(replace(rival, design=case.design).with_claim(case.claim), "Refitting the other model")
         )
     if not other.supports(case.metric):
         return Finding(
@@ -56,7 +56,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
 
 def _run_of(lab: Lab, other: Lab) -> tuple[Run, str]:
     source = basis(lab)
-    if not other.case.model.can_refit or (source.on_test_rows and provenance(other).last.origin != "all"):
+    if not other.case.can_refit or (source.on_test_rows and provenance(other).last.origin != "all"):
         return on_same_folds(source.run, other.saved_predictions), "The other model was scored as it was saved."
     if source.on_test_rows:
         return run_beside(

@@ -3,22 +3,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import CannotRefitError, NoEstimateError, RefitError
-from auditor.evidence.detection import evidence_of
-from auditor.evidence.duplicates import oversampled_rows
+from auditor.estimators.capacity import is_flexible
 from auditor.evidence.estimate import margin_for, measure
 from auditor.evidence.lab import Lab, no_recipe
 from auditor.evidence.outside_selection import unused_columns, used_the_outcome
 from auditor.evidence.terms import Predictors, column_terms, predictors
-from auditor.inputs.anatomy import chain
 from auditor.inputs.case import Case
+from auditor.leakage.resampling import oversampled_rows
 from auditor.policy import Policy
+from auditor.reconstruction.detection import evidence_of
 from auditor.record import Finding, Status, Table
 from auditor.stats import riley
 from auditor.stats.budget import LEAST_AUC, budgets, riley_rows
 from auditor.stats.metrics import R2, ROC_AUC, Metric
 from auditor.wording import counted, number
 
-_FLEXIBLE = ("Forest", "Trees", "Boost", "Bagging", "SVC", "MLP", "XGB", "LGBM")
 _ROWS_IN_TABLE = 6
 # Outside these, Riley's figure runs to infinity or leaves its formula's range.
 _RILEY_R2S = (0.02, 0.99)
@@ -54,11 +53,11 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     if used_the_outcome(lab):
         seen = Predictors(seen.terms + column_terms(case, tuple(unused_columns(lab))), seen.columns, seen.selectors)
     count = seen.count
-    means = _by_rows(case, lab, count) if case.outcome.task == "regression" else _by_events(lab, policy, count)
+    means = _by_rows(case, lab, count) if not case.outcome.task.has_classes else _by_events(lab, policy, count)
     working = list(means.working)
     if is_selected:
         working.append("Columns were chosen by looking at the outcome, so every candidate counts, kept or not.")
-    if any(word in type(chain(case.model.estimator)[-1]).__name__ for word in _FLEXIBLE):
+    if is_flexible(case.model.estimator):
         working.append("For a model as flexible as this one the budget is only a floor: it needs more data still.")
     budget = means.figures["budget"]
     spent = counted(count, "candidate predictor" if is_selected else "predictor")
@@ -102,7 +101,7 @@ def _by_events(lab: Lab, policy: Policy, count: int) -> _Means:
     budget, strict, arithmetic = budgets(events, policy.events_per_predictor, policy.strict_events_per_predictor)
     figures = {"events": events, "budget": budget, "strict_budget": strict}
     working = [f"The {counted(rows, unit)} hold {counted(events, 'event')}. {arithmetic}"]
-    auc = _audited(lab, ROC_AUC) if case.outcome.task == "binary" else None
+    auc = _audited(lab, ROC_AUC) if case.outcome.task.has_event else None
     if auc is not None and auc >= LEAST_AUC and count and 0 < events < rows:
         figures["riley_rows"] = needed = max(riley_rows(auc, count, events / rows))
         working.append(

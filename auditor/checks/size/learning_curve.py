@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditor.evaluation.repairs import honest_variant
 from auditor.evidence import curve_reading, learning
 from auditor.evidence.as_saved import is_refit_faithful
 from auditor.evidence.estimate import basis
-from auditor.evidence.flaws import honest_variant
 from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
 from auditor.policy import Policy

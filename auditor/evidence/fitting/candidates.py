@@ -9,13 +9,13 @@ from sklearn.base import clone
 from sklearn.svm import SVC, NuSVC
 
 from auditor.errors import RefitError
+from auditor.estimators.calls import call_model
+from auditor.estimators.introspection import is_plain_pipeline
+from auditor.estimators.libraries.base import Settings
 from auditor.evidence.fitting.rounds import SIZE_SETTINGS, fit_each_size, size_setting
 from auditor.evidence.fitting.steps import Fitted, Rows, fit_last, pass_through
-from auditor.evidence.model_calls import call_model
-from auditor.evidence.predictions import is_plain_pipeline
 
-Settings = dict[str, Any]
-Outcome = tuple[int, Fitted | RefitError]
+CandidateFit = tuple[int, Fitted | RefitError]
 # What each beginning of the pipeline made of one set of rows.
 Memo = dict[tuple[Hashable, ...], Rows | RefitError]
 _ONLY_STEP = "model"
@@ -45,11 +45,11 @@ class Candidates:
         """Return the candidates that come out of the same fit as this one."""
         return [other for other, key in enumerate(self._keys) if key == self._keys[number]]
 
-    def fit(self, numbers: Iterable[int], rows: Rows, memo: Memo | None = None) -> Iterator[Outcome]:
+    def fit(self, numbers: Iterable[int], rows: Rows, memo: Memo | None = None) -> Iterator[CandidateFit]:
         """Use each result before asking for the next. A `memo` keeps the early steps' work for a later call."""
         return self._descend(0, list(numbers), rows, memo)
 
-    def _descend(self, depth: int, numbers: list[int], rows: Rows, memo: Memo | None) -> Iterator[Outcome]:
+    def _descend(self, depth: int, numbers: list[int], rows: Rows, memo: Memo | None) -> Iterator[CandidateFit]:
         groups = defaultdict(list)
         for number in numbers:
             groups[self._keys[number][: depth + 1]].append(number)
@@ -74,7 +74,7 @@ class Candidates:
         """One candidate's steps are kept, and no more, so that memory does not grow with the grid."""
         return len(memo) < len(self._steps) - 1
 
-    def _fit_family(self, numbers: list[int], rows: Rows) -> Iterator[Outcome]:
+    def _fit_family(self, numbers: list[int], rows: Rows) -> Iterator[CandidateFit]:
         sizes = {number: size for number in numbers if (size := self._sizes[number])}
         waiting = sorted(numbers, key=lambda number: sizes.get(number, ("", 0)))
         try:

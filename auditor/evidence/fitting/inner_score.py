@@ -10,10 +10,11 @@ import numpy as np
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from auditor.estimators.calls import call_model
 from auditor.evidence.fitting.steps import Fitted
-from auditor.evidence.model_calls import call_model
 from auditor.stats.metrics import Metric, find_metric
 from auditor.stats.types import Array
+from auditor.tasks import BINARY, REGRESSION
 
 OWN_SCORE = "the model's own"
 _EXACT: dict[str, Callable[[Array, Array], Any]] = {
@@ -85,7 +86,10 @@ def score(scorer: Any, fitted: Fitted, labels: Array) -> InnerScore:
 def _quickly(name: str, fitted: Fitted, labels: Array) -> InnerScore | None:
     """Return None in any corner, where only the scorer itself knows what it would say."""
     model, is_quantity = fitted.model, name.startswith(_OF_QUANTITIES)
-    metric, classes = find_metric(name, "regression" if is_quantity else "binary"), list(getattr(model, "classes_", ()))
+    metric, classes = (
+        find_metric(name, (REGRESSION if is_quantity else BINARY).metrics),
+        list(getattr(model, "classes_", ())),
+    )
     assert metric is not None
     if is_quantity:
         truth, predicted = labels, np.ravel(call_model(model.predict, fitted.test))

@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn import ensemble
 
+from auditor.estimators.libraries import library_of
 from auditor.evidence.fitting.steps import Fitted, Rows, fit_last
 
 _FORESTS = (
@@ -24,19 +25,9 @@ SIZE_SETTINGS = ("n_estimators", "max_iter")
 
 def size_setting(model: Any) -> str | None:
     """Name the setting that counts the members, if a smaller model is the beginning of a larger."""
-    kind = f"{type(model).__module__}.{type(model).__name__}"
     if type(model) in (*_FORESTS, *_BOOSTERS, *_HISTOGRAM_BOOSTERS) and isinstance(model.random_state, int):
         return "max_iter" if type(model) in _HISTOGRAM_BOOSTERS else "n_estimators"
-    if kind in ("xgboost.sklearn.XGBClassifier", "xgboost.sklearn.XGBRegressor"):
-        return "n_estimators" if model.booster in (None, "gbtree") and not model.callbacks else None
-    if kind in ("lightgbm.sklearn.LGBMClassifier", "lightgbm.sklearn.LGBMRegressor"):
-        # LightGBM takes many other names for the rounds and for the kind of boosting.
-        words = ("iter", "round", "num_tree", "boost")
-        aliases = [
-            name for name in model.get_params() if name != "boosting_type" and any(word in name for word in words)
-        ]
-        return "n_estimators" if model.boosting_type == "gbdt" and not aliases else None
-    return None
+    return "n_estimators" if library_of(model).has_nested_rounds(model) else None
 
 
 def fit_each_size(model: Any, setting: str, sizes: list[int], rows: Rows) -> Iterator[Fitted]:
@@ -63,12 +54,11 @@ class _FirstRounds:
 
         @wraps(own)
         def limited(features: Any) -> Any:
-            library = type(self._booster).__module__.split(".")[0]
-            if library == "sklearn":
+            library = library_of(self._booster)
+            if not library.is_boosting:
                 stages = islice(getattr(self._booster, f"staged_{name}")(features), self._rounds)
                 last = deque(stages, maxlen=1)[0]
                 return last.ravel() if name == "decision_function" and last.shape[1:] == (1,) else last
-            limit = {"iteration_range": (0, self._rounds)} if library == "xgboost" else {"num_iteration": self._rounds}
-            return own(features, **limit)
+            return own(features, **library.first_rounds(self._rounds))
 
         return limited

@@ -11,14 +11,14 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, RandomizedSearchCV, check_cv
 
 from auditor.errors import RefitError
+from auditor.estimators.calls import call_model, take
+from auditor.estimators.introspection import parts
+from auditor.estimators.libraries.base import Settings
 from auditor.evidence.fitting import inner_score
-from auditor.evidence.fitting.candidates import Candidates, Memo, Settings
+from auditor.evidence.fitting.candidates import Candidates, Memo
 from auditor.evidence.fitting.inner_score import InnerScore
 from auditor.evidence.fitting.sheet import Sheet
 from auditor.evidence.fitting.steps import Rows
-from auditor.evidence.model_calls import call_model
-from auditor.evidence.predictions import take
-from auditor.inputs.anatomy import parts
 
 _NEAR_TIE = 1e-6  # wide enough for a score in float32
 _MOST_CELLS_TO_KEEP = 2_000_000

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import get_config
 
-from auditor.inputs.anatomy import is_skipped, parts
+from auditor.estimators.introspection import is_skipped, output_config, parts
 from auditor.stats.types import Array
 
 Positions = tuple[int, ...] | None  # None stands for every column
@@ -79,5 +79,5 @@ def reads_values_only(step: Any) -> bool:
 
 
 def gives_frames(step: Any) -> bool:
-    own = getattr(step, "_sklearn_output_config", {})
+    own = output_config(step)
     return bool(own.get("transform", get_config()["transform_output"]) != "default")

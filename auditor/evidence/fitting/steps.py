@@ -13,10 +13,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
+from auditor.estimators.calls import call_model, own_copy
+from auditor.estimators.introspection import is_sampler, is_skipped
 from auditor.evidence.fitting.sheet import Positions, Sheet, gives_frames, reads_values_only
-from auditor.evidence.model_calls import call_model
-from auditor.evidence.predictions import own_copy
-from auditor.inputs.anatomy import is_sampler, is_skipped
 from auditor.stats.types import Array
 
 # Seeding a new generator is a tenth of a small fit, so fits that no seed can change are handed this one.

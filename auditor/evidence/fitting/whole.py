@@ -6,10 +6,10 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
+from auditor.estimators.calls import call_model
+from auditor.estimators.introspection import is_plain_pipeline
 from auditor.evidence.fitting.search import best_settings
 from auditor.evidence.fitting.steps import Fitted, Rows, fit_last, pass_through
-from auditor.evidence.model_calls import call_model
-from auditor.evidence.predictions import is_plain_pipeline
 from auditor.stats.types import Array
 
 

@@ -25,7 +25,7 @@ def trials(lab: Lab, knowledge: Knowledge) -> Iterator[Trial]:
 
     def model(spreads: list[float]) -> PriorModel:
         usual = np.where(is_site, 0, np.nan)
-        return PriorModel(usual, usual, case.outcome.task == "regression", np.outer(spreads, is_site))
+        return PriorModel(usual, usual, not case.outcome.task.has_classes, np.outer(spreads, is_site))
 
     spent = float(lab.fit_challenger(model(_SPREADS_OF_SITES), *training_part(lab, numbers)).freedom_[is_site].sum())
     yield Trial(

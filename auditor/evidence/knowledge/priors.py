@@ -17,7 +17,7 @@ _CONFLICT_Z = 2.5
 def trials(lab: Lab, knowledge: Knowledge) -> Iterator[Trial]:
     if not knowledge.priors:
         return
-    case, is_quantity = lab.case, lab.case.outcome.task == "regression"
+    case, is_quantity = lab.case, not lab.case.outcome.task.has_classes
     numbers = as_numbers(case, list(dict.fromkeys([*model_columns(lab), *knowledge.priors])))
     means, sds = np.array(
         [

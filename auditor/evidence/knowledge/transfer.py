@@ -25,7 +25,7 @@ def trials(lab: Lab, knowledge: Knowledge) -> Iterator[Trial]:
     case, related = lab.case, knowledge.related
     if related is None:
         return
-    names, is_quantity = model_columns(lab), case.outcome.task == "regression"
+    names, is_quantity = model_columns(lab), not case.outcome.task.has_classes
     numbers = as_numbers(case, names)
     theirs = as_numbers(replace(case, table=related.table), [name for name in names if name in related.table])
     common = [name for name in numbers.columns if name in theirs]

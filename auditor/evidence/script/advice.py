@@ -1,6 +1,6 @@
 """Putting a breach into words, with its remedy."""
 
-from auditor.evidence.script.facts import Leak, LeakKind, Way
+from auditor.evidence.script.facts import LeakKind, TracedLeak, Way
 from auditor.evidence.script.judging import Breach
 from auditor.evidence.script.values import BEST_SPLIT, EARLY_STOP, MISFITS
 from auditor.evidence.script.vocabulary import RANDOM_THINNING
@@ -47,11 +47,11 @@ _AVERAGE = (
 _WAYS: dict[str, Way] = {RANDOM_THINNING: "thinning", MISFITS: "dropping misfits", BEST_SPLIT: "best split"}
 
 
-def describe(breach: Breach) -> Leak:
+def describe(breach: Breach) -> TracedLeak:
     check, summary, (remedy, snippet) = _wording(breach)
     locations = tuple(dict.fromkeys([breach.lesson.location, breach.scored_at]))
     what = breach.lesson.what
-    return Leak(
+    return TracedLeak(
         check, summary, locations, remedy, snippet, breach.uses_outcome, what, _WAYS.get(what, "fit"), breach.models
     )
 

@@ -13,7 +13,7 @@ UNSTATED = object()
 
 
 @dataclass(frozen=True)
-class Leak:
+class TracedLeak:
     """Something that learned from rows which are later scored."""
 
     check: LeakKind
@@ -56,7 +56,7 @@ class ScoredModel:
 
 @dataclass(frozen=True)
 class ScriptFacts:
-    leaks: tuple[Leak, ...]
+    leaks: tuple[TracedLeak, ...]
     splits: tuple[StatedSplit, ...]
     scores_a_holdout: bool
     cross_validates: bool

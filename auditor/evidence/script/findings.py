@@ -1,18 +1,18 @@
 """What a script's facts amount to, as findings."""
 
-from auditor.evidence.script.facts import Leak, ScriptFacts
+from auditor.evidence.script.facts import ScriptFacts, TracedLeak
 from auditor.evidence.script.vocabulary import BALANCE_FREE_METRIC
 from auditor.record import Finding, Location, Status
 
 
-def leak_status(leak: Leak) -> Status:
+def leak_status(leak: TracedLeak) -> Status:
     """A step that never sees the outcome seldom moves a score much, and thinning moves only some. They only warn."""
     if leak.way == "thinning":
         return "warn"
     return "fail" if leak.uses_outcome or leak.check in ("resampling", "tuning") else "warn"
 
 
-def leak_finding(leak: Leak) -> Finding:
+def leak_finding(leak: TracedLeak) -> Finding:
     return Finding(
         check=leak.check,
         status=leak_status(leak),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from auditor.evidence.script.advice import describe
-from auditor.evidence.script.facts import Leak, ScoredModel, ScriptFacts, StatedSplit
+from auditor.evidence.script.facts import ScoredModel, ScriptFacts, StatedSplit, TracedLeak
 from auditor.evidence.script.journal import Journal, OutOfStepsError
 from auditor.evidence.script.judging import find_blind_spots, find_breaches, find_outcome_filters
 from auditor.evidence.script.rows import Unseen
@@ -99,13 +99,13 @@ def place(location: Location) -> str:
     return f"cell {location.cell}, line {location.line}" if location.cell else f"line {location.line}"
 
 
-def _position(leak: Leak) -> tuple[list[tuple[int, int]], str]:
+def _position(leak: TracedLeak) -> tuple[list[tuple[int, int]], str]:
     return [(each.cell or 0, each.line or 0) for each in leak.locations], leak.summary
 
 
-def _leaks(journal: Journal) -> tuple[Leak, ...]:
+def _leaks(journal: Journal) -> tuple[TracedLeak, ...]:
     """Return one leak for each check and line, with the gravest reading and the first score that it reached."""
-    found: dict[tuple[str, Location], Leak] = {}
+    found: dict[tuple[str, Location], TracedLeak] = {}
     breaches = set(find_breaches(journal))
     # The centring inside a hand-written correlation is part of that selection, not a second leak.
     selected = {each.scored_at for each in breaches if each.lesson.kind == "selection" and each.uses_outcome}

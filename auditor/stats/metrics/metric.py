@@ -11,7 +11,7 @@ from auditor.stats.intervals import IntervalMethod, Sample
 from auditor.stats.types import Array, Score
 
 Needs = Literal["labels", "scores", "probabilities", "values"]
-Task = Literal["binary", "multiclass", "regression"]
+TaskName = Literal["binary", "multiclass", "regression"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,18 +1,24 @@
 """Choices that a model stores, and that turn out to have been made on the known test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
+from auditor.estimators.introspection import parts
+from auditor.estimators.searches import candidates_of, tuners_of
 from auditor.evidence.lab import Lab, shared
 from auditor.evidence.replay import replay
-from auditor.evidence.tuners import tuners_of
-from auditor.inputs.anatomy import parts
-from auditor.stats.metrics import METRICS
+from auditor.evidence.script.facts import TracedLeak
+from auditor.evidence.variant import Variant
+from auditor.leakage.base import Advice, Leak
+from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed
 
 # Boosters keep their scores as float32.
 _SAME = 1e-5
+_SNIPPET = """\
+search = GridSearchCV(model, grid, cv=inner_folds)
+scores = cross_val_score(search, X, y, cv=outer_folds)  # report these
+search.fit(X, y)  # the model to keep; its best_score_ is not a result"""
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ def choice_on_test_rows(lab: Lab) -> Detection[ChoiceOnTestRows]:
         return NotAssessed("The test rows are not known.")
     for tuner in filter(lambda tuner: tuner.has_one_split, tuners_of(case.model.estimator)):
         for run in (lab.saved_run(case.split.test), replay(lab).run):
-            for metric in filter(run.supports, METRICS[case.outcome.task]):
+            for metric in filter(run.supports, case.outcome.task.metrics):
                 score = run.score(metric)
                 if 0 < score != 1 and any(abs(best - score) < _SAME * score for best in tuner.best_scores_for(metric)):
                     summary = (
@@ -56,3 +62,37 @@ def _threshold_is_a_test_rows_risk(lab: Lab) -> bool:
             is_at = np.abs(risks - threshold) < 1e-12
             return bool(is_at[split.test].any() and not is_at[split.train].any())
     return False
+
+
+class Tuning(Leak):
+    check = "tuning"
+    advice = Advice(
+        flawed="when the scored folds also choose the settings",
+        repaired="with the choice nested",
+        remedy="Report the nested score: cross-validate the whole search, so that no fold "
+        "helps to choose its own settings.",
+        snippet=_SNIPPET,
+    )
+    step = "Settings tuned inside the folds"
+    obstacle = ("the settings were chosen on the scored rows", "the whole search saved as the model, not its winner")
+
+    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
+        model = lab.case.model.estimator
+        if not tuners_of(model):
+            return variant
+        return replace(variant, tuning="each" if candidates_of(model) else "winner")
+
+    def nested_step(self, lab: Lab, variant: Variant) -> str | None:
+        return "the settings tuned" if tuners_of(lab.case.model.estimator) else None
+
+    def spoils_test_rows(self, lab: Lab) -> bool:
+        return isinstance(choice_on_test_rows(lab), Found)
+
+    def is_beyond_repair(self, lab: Lab) -> bool:
+        return self.spoils_test_rows(lab) and not tuners_of(lab.case.model.estimator)
+
+    def undoes(self, lab: Lab, traced: TracedLeak) -> bool:
+        return traced.way == "best split" or bool(tuners_of(lab.case.model.estimator))
+
+
+TUNING = Tuning()

@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 from sklearn.model_selection import BaseCrossValidator
 
-from auditor.evidence.early_stopping import StopsEarly, library_of, rounds_kept, with_fixed_rounds
-from auditor.evidence.model_calls import call_model
-from auditor.evidence.winners import with_its_choice
-from auditor.inputs.anatomy import is_frozen, is_search
+from auditor.estimators.calls import call_model
+from auditor.estimators.early_stopping import StopsEarly, with_fixed_rounds
+from auditor.estimators.introspection import is_frozen, is_search, output_config
+from auditor.estimators.libraries import library_of
+from auditor.estimators.winners import with_its_choice
 
 Tuning = Literal["nested", "winner", "each"]
 _USUAL_FOLDS = 5
@@ -77,23 +78,24 @@ class RecipeMaker:
             return self.fresh(estimator.best_estimator_ if self.tuning == "winner" else estimator.estimator)
         if self.tuning != "nested" and (fixed := with_its_choice(estimator)) is not None:
             return self.fresh(fixed)
-        recipe, rounds = self._cloned(estimator), rounds_kept(estimator)
+        recipe, rounds = self._cloned(estimator), library_of(estimator).rounds_kept(estimator)
         if rounds is not None and self.tuning == "nested":
             return StopsEarly(recipe, self.seed)
-        return (
-            with_fixed_rounds(recipe, rounds) if library_of(estimator) in ("xgboost", "lightgbm") or rounds else recipe
-        )
+        if library_of(estimator).is_boosting and (rounds or library_of(estimator).needs_clone):
+            return with_fixed_rounds(recipe, rounds)
+        return recipe
 
     def _cloned(self, estimator: Any) -> Any:
-        settings = estimator.get_params(deep=False)
-        if library_of(estimator) == "catboost":
-            return _catboost(type(estimator), settings, self.seed)
-        changed = {name: self._setting(name, value) for name, value in settings.items()}
+        """Return the estimator built anew from its settings, which keeps the user's own untouched."""
+        library, settings = library_of(estimator), estimator.get_params(deep=False)
+        if library.needs_clone:
+            settings = {name: self._setting(name, value) for name, value in settings.items()}
         if settings.get("handle_unknown") == "error":  # a rare category may be missing from a fold's training rows
-            changed |= _FOR_UNKNOWN_CATEGORIES.get(type(estimator).__name__, {})
-        if library_of(estimator) in ("lightgbm", "xgboost"):  # these take every core unless told otherwise
-            changed |= {"n_jobs": 1} | ({"verbose": -1} if library_of(estimator) == "lightgbm" else {})
-        return _with_settings(estimator, changed)
+            settings |= _FOR_UNKNOWN_CATEGORIES.get(type(estimator).__name__, {})
+        recipe = call_model(library.unfitted, estimator, settings, self.seed)
+        if config := output_config(estimator):
+            recipe._sklearn_output_config = config
+        return recipe
 
     def _setting(self, name: str, value: Any) -> Any:
         if name == "random_state" and value is None:
@@ -111,26 +113,6 @@ class RecipeMaker:
         if name == "cv" and not can_split_other_rows(value):
             return len(value) if isinstance(value, list | tuple) and len(value) > 1 else _USUAL_FOLDS
         return self.fresh(value)
-
-
-def _with_settings(estimator: Any, settings: dict[str, Any]) -> Any:
-    """Return an unfitted estimator with these settings. Building it anew keeps the user's own untouched."""
-    rebuilt = call_model(type(estimator), **settings)
-    if hasattr(estimator, "_sklearn_output_config"):
-        rebuilt._sklearn_output_config = estimator._sklearn_output_config
-    return rebuilt
-
-
-def _catboost(kind: Any, settings: dict[str, Any], seed: int) -> Any:
-    """CatBoost writes a folder of logs unless told not to, and copies its lists, which breaks `clone`."""
-    quiet = {"verbose", "silent", "logging_level", "verbose_eval", "train_dir", "metric_period"}
-    kept = {
-        name: tuple(value) if isinstance(value, list) and name.endswith("_features") else value
-        for name, value in settings.items()
-        if name not in quiet
-    }
-    seeded = {} if kept.keys() & {"random_seed", "random_state"} else {"random_seed": seed}
-    return kind(**(kept | seeded | {"logging_level": "Silent", "allow_writing_files": False, "thread_count": 1}))
 
 
 def is_splitter(item: Any) -> bool:

@@ -1,34 +1,19 @@
 """Boosters that stopped early. A plain clone loses their stopping rows, or refuses to fit without them."""
 
-from importlib import import_module
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import train_test_split
 from sklearn.utils.metaestimators import available_if
 
+from auditor.estimators.libraries import library_of
+
 _STOPPING_SHARE, _PATIENCE = 0.2, 20
-
-
-def library_of(model: Any) -> str:
-    return type(model).__module__.split(".")[0]
-
-
-def rounds_kept(model: Any) -> int | None:
-    """Return the number of rounds at which a booster stopped, or None if it did not stop early."""
-    library = library_of(model)
-    if library == "xgboost" and "_Booster" in vars(model) and model.get_booster().attr("best_iteration") is not None:
-        return int(model.best_iteration) + 1
-    if library == "lightgbm" and getattr(model, "_best_iteration", None) and getattr(model, "_evals_result", None):
-        return int(model.best_iteration_)
-    if library == "catboost" and model.is_fitted() and model.get_best_iteration() is not None:
-        return int(model.get_best_iteration()) + 1
-    return None
 
 
 def stopping_scores(model: Any) -> list[float]:
     """Return the scores that the booster recorded, on the rows that it watched, at the round that it kept."""
-    rounds, history = rounds_kept(model) or 0, getattr(model, "evals_result_", None) or {}
+    rounds, history = library_of(model).rounds_kept(model) or 0, getattr(model, "evals_result_", None) or {}
     return [
         float(curve[rounds - 1]) for curves in history.values() for curve in curves.values() if len(curve) >= rounds
     ]
@@ -54,9 +39,7 @@ class StopsEarly(BaseEstimator):  # type: ignore[misc]
         train, watched, train_labels, watched_labels = train_test_split(
             features, labels, test_size=_STOPPING_SHARE, random_state=self.seed, stratify=strata
         )
-        options: dict[str, Any] = {"verbose": False}
-        if library_of(self.booster) == "lightgbm":
-            options = {"callbacks": [import_module("lightgbm").early_stopping(_PATIENCE, verbose=False)]}
+        options = library_of(self.booster).stopping_options(_PATIENCE)
         self.booster_ = clone(self.booster).fit(train, train_labels, eval_set=[(watched, watched_labels)], **options)
         return self
 

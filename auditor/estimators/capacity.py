@@ -2,13 +2,21 @@
 
 from typing import Any
 
-from auditor.inputs.anatomy import chain
+from auditor.estimators.introspection import chain
+from auditor.estimators.libraries import library_of
 
-_SHALLOW, _FEW_LEAVES = 3, 8
+_SHALLOW, _FEW_LEAVES = 3, 8  # a tree of depth 3 has eight leaves
+_FLEXIBLE = ("Forest", "Trees", "Boost", "Bagging", "SVC", "MLP")
 
 
 def is_linear(model: Any) -> bool:
     return type(chain(model)[-1]).__module__.startswith("sklearn.linear_model")
+
+
+def is_flexible(model: Any) -> bool:
+    """Return whether the last step is of a kind that needs more rows than a regression does."""
+    last = chain(model)[-1]
+    return library_of(last).is_boosting or any(word in type(last).__name__ for word in _FLEXIBLE)
 
 
 def excess_capacity(model: Any) -> str | None:
@@ -20,7 +28,7 @@ def excess_capacity(model: Any) -> str | None:
     is_shallow = (depth is not None and 0 < depth <= _SHALLOW) or (leaves is not None and leaves <= _FEW_LEAVES)
     if kind.startswith("MLP"):
         return "a neural network"
-    if any(word in kind for word in ("GradientBoosting", "XGB", "LGBM", "CatBoost")):
+    if "GradientBoosting" in kind or library_of(last).is_boosting:
         return None if is_shallow else "boosting with deep trees"
     if settings.get("min_samples_leaf") == 1 and not is_shallow and not settings.get("ccp_alpha"):
         return "trees with leaves of one row"

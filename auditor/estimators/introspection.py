@@ -69,3 +69,13 @@ def frozen_steps(model: Any) -> list[Any]:
 def is_unseeded(model: Any) -> bool:
     """Say whether any part has a seed that was left unset. CatBoost's default seed is fixed."""
     return any(not isinstance(vars(part).get("random_state", 0), Integral) for part in parts(model))
+
+
+def is_plain_pipeline(model: Any) -> bool:
+    """Say whether running the steps one by one is the same as running the model; a subclass may differ."""
+    return isinstance(model, Pipeline) and type(model).__module__ in ("sklearn.pipeline", "imblearn.pipeline")
+
+
+def output_config(step: Any) -> dict[str, str]:
+    """Return what `set_output` has set on the step."""
+    return dict(getattr(step, "_sklearn_output_config", {}))

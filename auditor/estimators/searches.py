@@ -1,21 +1,28 @@
 """What a fitted model remembers of choosing its own settings."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from auditor.evidence.early_stopping import rounds_kept, stopping_scores
-from auditor.evidence.fitting.candidates import Settings
-from auditor.evidence.folds import Folds
-from auditor.evidence.recipe import has_fixed_folds
-from auditor.inputs.anatomy import is_frozen, is_search, parts
+from auditor.estimators.early_stopping import stopping_scores
+from auditor.estimators.introspection import is_frozen, is_search, parts
+from auditor.estimators.libraries import library_of
+from auditor.estimators.libraries.base import Settings
+from auditor.estimators.recipe import has_fixed_folds
 from auditor.stats.metrics import Metric, find_metric
 
 # A best score, and its metric. None stands for a scorer that cannot be named.
 BestScore = tuple[Metric | None, float]
+
+
+class InnerFolds(NamedTuple):
+    scheme: Literal["stratified", "kfold"]
+    splits: int
+    repeats: int = 1
+    seed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class Tuner:
     attribute: str  # where its best inner score is kept
     candidates: int
     best_scores: list[BestScore]
-    folds: Folds | None = None  # its inner folds, if they can be drawn again
+    folds: InnerFolds | None = None  # its inner folds, if they can be drawn again
     has_one_split: bool = False  # it chose on a single set of rows, which may have been the test rows
     choice: str = "settings"
 
@@ -42,7 +49,7 @@ def _read(part: Any) -> Tuner | None:
     name, state = type(part).__name__, vars(part)
     if is_search(part):
         return _read_search(part)
-    if (rounds := rounds_kept(part)) is not None:
+    if (rounds := library_of(part).rounds_kept(part)) is not None:
         scores: list[BestScore] = [(None, score) for score in stopping_scores(part)]
         return Tuner(name, "best score", max(2, rounds), scores, has_one_split=True, choice="stopping rounds")
     metric, folds = _metric_of(part, state.get("scoring")), _folds_of(part)
@@ -96,16 +103,17 @@ def _classifies(part: Any) -> bool:
     return hasattr(part, "classes_") or (hasattr(part, "__sklearn_tags__") and is_classifier(part))
 
 
-def _folds_of(part: Any) -> Folds | None:
+def _folds_of(part: Any) -> InnerFolds | None:
     cv = vars(part).get("cv", "none")
     if cv is None or isinstance(cv, int | np.integer):
-        return Folds("stratified" if _classifies(part) else "kfold", int(cv or 5))
+        return InnerFolds("stratified" if _classifies(part) else "kfold", int(cv or 5))
     kind = type(cv).__name__
     if kind.removeprefix("Repeated") not in ("KFold", "StratifiedKFold") or not has_fixed_folds(cv):
         return None
     repeats = getattr(cv, "n_repeats", 1)
-    scheme = "stratified" if "Stratified" in kind else "kfold"
-    return Folds(scheme, cv.get_n_splits() // repeats, repeats, cv.random_state)  # type: ignore[arg-type]
+    return InnerFolds(
+        "stratified" if "Stratified" in kind else "kfold", cv.get_n_splits() // repeats, repeats, cv.random_state
+    )
 
 
 def candidates_of(model: Any, prefix: str = "") -> list[Settings] | None:

@@ -1,4 +1,4 @@
-"""Rows that were copied or made up, beyond the duplicates that a real table has by nature."""
+"""Matching rows exactly, after rounding or nearly, beyond the duplicates that a real table has by nature."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,27 +9,20 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from auditor.evidence.detection import Clear, Detection, Found, NotAssessed, evidence_of
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.lookalikes import is_identifier
 from auditor.inputs.case import Case
 from auditor.stats import duplicates
 from auditor.stats.association import filled, standardised
-from auditor.stats.interpolation import interpolated_rows, rows_with_extra_digits
 from auditor.stats.types import Array
-from auditor.wording import counted
 
 Kind = Literal["exact", "rounded", "near", "interpolated", "extra digits"]
 
 # Copies agree in every column, so they agree in these, and the most varied ones are the least likely to by chance.
 _MOST_VARIED_COLUMNS, _ROWS_TO_RANK_COLUMNS = 100, 500
 _ROUNDINGS = (4, 3, 2, 1, 0)
-# A sampler brings a class up to the size of the largest, or a good part of the way.
-_TOPPED_UP, _OVERTAKEN = (0.3, 1.1), 2
-# The share of a class that is near copies, and how many times another class's, for them to be a sampler's.
-_CROWDED, _TIMES_OTHER_CLASS = 0.25, 8
 # One or two repeated rows cannot move a score.
-_MIN_ROWS = 3
+MIN_COPIES = 3
 # A looser kind of match must find this many times as many copies to be preferred.
 _TIMES_MORE = 1.2
 
@@ -45,7 +38,7 @@ class Duplicates:
 
 
 @dataclass(frozen=True, eq=False)
-class _Cells:
+class Cells:
     """The compared columns."""
 
     numbers: Array
@@ -63,7 +56,7 @@ class _Cells:
 
 
 @shared_by_claims
-def _cells(lab: Lab) -> _Cells:
+def compared_cells(lab: Lab) -> Cells:
     """A copy may have been given a new id, and a test file may lack columns, so neither kind counts."""
     case = lab.case
     names = [name for name in case.columns.candidates if name in case.table]
@@ -79,100 +72,19 @@ def _cells(lab: Lab) -> _Cells:
         return bool(case.table[name].iloc[scored].notna().any()) and not is_identifier(case.table[name])
 
     categories = [pd.factorize(case.table[name].astype(str))[0] + 1 for name in filter(is_compared, texts)]
-    return _Cells(
+    return Cells(
         case.numbers(tuple(filter(is_compared, numeric))), np.column_stack([np.zeros(case.rows, int), *categories])
     )
 
 
-@shared_by_claims
-def oversampled_rows(lab: Lab) -> Detection[Duplicates]:
-    """Look in the table for rows that a sampler added to a smaller class."""
-    case, cells = lab.case, _cells(lab)
-    if case.outcome.task == "regression":
-        return Clear()
-    labels, codes = case.outcome.truth.astype(int), cells.codes()
-    rows = _one_row_for_each_group(case, duplicates.identities(codes))
-    repeats = duplicates.oversampled_classes(codes[rows], labels[rows])
-    copied = np.empty(0, int) if repeats is None else rows[repeats.rows]
-    second_file = None if case.options.test is None else case.training_rows
-    made_up = interpolated_rows(filled(cells.numbers), labels, seed=case.options.seed, second_file=second_file)
-    if made_up is not None and _is_topped_up(labels, made_up.rows, most=_OVERTAKEN):
-        redundant = np.union1d(made_up.rows, copied)
-        # A class overtakes the largest only if that was cleaned of its hard rows too, and those are gone for good.
-        is_complete = made_up.is_complete and _is_topped_up(labels, made_up.rows)
-        return Found(Duplicates("interpolated", redundant, _among_scored(case, redundant), 0, is_complete=is_complete))
-    if repeats is not None and _is_topped_up(labels, copied):
-        return Found(Duplicates("exact", copied, _among_scored(case, copied), repeats.expected))
-    if _is_topped_up(labels, blurred := rows_with_extra_digits(filled(cells.numbers), labels), most=_OVERTAKEN):
-        return Found(Duplicates("extra digits", blurred, _among_scored(case, blurred), 0, is_complete=False))
-    if (jittered := _near_copies_of_one_class(lab, labels)) is not None:
-        return Found(jittered)
-    return NotAssessed("A sampler whose rows are rounded, or were not saved, leaves no mark on the table.")
-
-
-def _is_topped_up(labels: Array, added: Array, most: float = _TOPPED_UP[1]) -> bool:
-    counts, is_added_to = np.bincount(labels), np.bincount(labels[added], minlength=labels.max() + 1) > 0
-    if is_added_to.all() or not is_added_to.any():
-        return False
-    sizes = counts[is_added_to] / counts[~is_added_to].max()
-    return bool(((sizes >= _TOPPED_UP[0]) & (sizes <= most)).all())
-
-
-def _near_copies_of_one_class(lab: Lab, labels: Array) -> Duplicates | None:
-    """Copies with noise added, and made-up rows that were rounded, crowd one class and leave the others alone."""
-    near = _near(lab, frozenset())
-    if near is None:
-        return None
-    shares = np.bincount(labels[near.redundant], minlength=labels.max() + 1) / np.bincount(labels).clip(1)
-    added = near.redundant[(shares > max(_CROWDED, _TIMES_OTHER_CLASS * shares.min()))[labels[near.redundant]]]
-    if not _is_topped_up(labels, added):
-        return None
-    return Duplicates("near", added, np.intersect1d(near.scored, added), near.expected, is_complete=False)
-
-
-def _among_scored(case: Case, rows: Array) -> Array:
-    return rows if case.split is None else np.intersect1d(rows, case.split.test)
-
-
-def _one_row_for_each_group(case: Case, identity: Array) -> Array:
+def one_row_for_each_group(case: Case, identity: Array) -> Array:
     """Equal rows within one group are expected, and the folds already keep them together."""
     if case.structure.groups is None:
         return np.arange(case.rows)
     return np.sort(np.unique(np.column_stack([identity, case.structure.groups]), axis=0, return_index=True)[1])
 
 
-def added_rows(lab: Lab) -> frozenset[int]:
-    added = evidence_of(oversampled_rows(lab))
-    return frozenset(() if added is None else added.redundant.tolist())
-
-
-@shared_by_claims
-def copied_rows(lab: Lab) -> Detection[Duplicates]:
-    """Look for copies, exact or not, among the rows that no sampler added."""
-    case, cells = lab.case, _cells(lab)
-    if not cells.numbers.size and cells.categories.shape[1] == 1:
-        return NotAssessed("The table has no columns but ids, so its rows cannot be compared.")
-    identity = duplicates.identities(cells.codes())
-    rows = _one_row_for_each_group(case, identity)
-    added = added_rows(lab)
-    rows = np.setdiff1d(rows, list(added))
-    found = _in_test_rows(case, cells, rows) or _exact(case, cells, rows) or _near(lab, added)
-    if found is not None:
-        return Found(found)
-    if (repeats := len(_with_a_match(case, identity, rows))) >= _MIN_ROWS:
-        return NotAssessed(
-            f"{counted(repeats, 'scored row')} equal others in every column, as coarse or floored values do by nature. "
-            "Copies among them cannot be told apart."
-        )
-    return Clear()
-
-
-@shared_by_claims
-def duplicate_count(lab: Lab) -> int:
-    return lab.case.rows - len(np.unique(duplicates.identities(_cells(lab).codes())))
-
-
-def _with_a_match(case: Case, identity: Array, rows: Array) -> Array:
+def rows_with_a_match(case: Case, identity: Array, rows: Array) -> Array:
     """Return the test rows that equal a training row; with no known split, the rows that equal an earlier one."""
     if case.split is None:
         return np.delete(rows, np.unique(identity[rows], return_index=True)[1])
@@ -180,7 +92,7 @@ def _with_a_match(case: Case, identity: Array, rows: Array) -> Array:
     return test[np.isin(identity[test], identity[train])]
 
 
-def _in_test_rows(case: Case, cells: _Cells, rows: Array) -> Duplicates | None:
+def copies_in_test_rows(case: Case, cells: Cells, rows: Array) -> Duplicates | None:
     if case.split is None:
         return None
     train, test = (np.intersect1d(side, rows) for side in (case.split.train, case.split.test))
@@ -193,7 +105,7 @@ def _in_test_rows(case: Case, cells: _Cells, rows: Array) -> Duplicates | None:
     return best
 
 
-def _matches(case: Case, cells: _Cells, train: Array, test: Array) -> Iterator[tuple[Kind, duplicates.Repeats | None]]:
+def _matches(case: Case, cells: Cells, train: Array, test: Array) -> Iterator[tuple[Kind, duplicates.Repeats | None]]:
     truth = case.outcome.truth
     yield "exact", duplicates.copies_across(duplicates.identities(cells.codes()), truth, train, test)
     for decimals in _ROUNDINGS:
@@ -203,12 +115,12 @@ def _matches(case: Case, cells: _Cells, train: Array, test: Array) -> Iterator[t
         yield "near", duplicates.near_copies_across(points, truth, train, test, seed=case.options.seed)
 
 
-def _can_be_near(case: Case, cells: _Cells) -> bool:
+def _can_be_near(case: Case, cells: Cells) -> bool:
     """Rows of one group, or neighbours in time, are near copies by nature, and the folds already allow for them."""
     return cells.numbers.shape[1] >= 2 and not case.structure.ties
 
 
-def _exact(case: Case, cells: _Cells, rows: Array) -> Duplicates | None:
+def exact_copies(case: Case, cells: Cells, rows: Array) -> Duplicates | None:
     codes = cells.codes()
     repeats = duplicates.copies_within(codes[rows], case.outcome.truth[rows])
     if repeats is None:
@@ -219,8 +131,8 @@ def _exact(case: Case, cells: _Cells, rows: Array) -> Duplicates | None:
 
 
 @shared_by_claims
-def _near(lab: Lab, left_out: frozenset[int]) -> Duplicates | None:
-    case, cells = lab.case, _cells(lab)
+def near_copies(lab: Lab, left_out: frozenset[int]) -> Duplicates | None:
+    case, cells = lab.case, compared_cells(lab)
     if not _can_be_near(case, cells):
         return None
     rows = np.setdiff1d(np.arange(case.rows), list(left_out))
@@ -235,7 +147,7 @@ def _near(lab: Lab, left_out: frozenset[int]) -> Duplicates | None:
 
 
 def _within_the_table(case: Case, kind: Kind, identity: Array, members: Array, expected: float) -> Duplicates | None:
-    scored = _with_a_match(case, identity, members)
+    scored = rows_with_a_match(case, identity, members)
     redundant = np.delete(members, np.unique(identity[members], return_index=True)[1])
     scored_share = 1 if case.split is None else len(case.split.test) / case.rows
-    return Duplicates(kind, redundant, scored, expected * scored_share) if len(scored) >= _MIN_ROWS else None
+    return Duplicates(kind, redundant, scored, expected * scored_share) if len(scored) >= MIN_COPIES else None

@@ -6,7 +6,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from auditor.errors import RefitError, one_line
+from auditor.stats.types import Array
 
 
 def call_model(method: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
@@ -27,3 +30,14 @@ def quietly() -> Iterator[None]:
         warnings.resetwarnings()
         warnings.simplefilter("ignore")
         yield
+
+
+def take(features: Any, rows: Array) -> Any:
+    return features.iloc[rows] if hasattr(features, "iloc") else features[rows]
+
+
+def own_copy(features: Any) -> Any:
+    """A transformer may work in place, and the same rows are used again."""
+    if isinstance(features, np.ndarray):
+        return features.copy(order="K")  # the layout decides the last bit of a sum
+    return features.copy() if hasattr(features, "copy") else features

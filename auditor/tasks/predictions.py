@@ -28,6 +28,11 @@ class Predictions:
         own_labels = None if self.own_labels is None else self.own_labels[rows]
         return Predictions(self.labels[rows], self.scores[rows], probabilities, own_labels)
 
+    def called_at(self, threshold: float) -> "Predictions":
+        """Return the predictions with the event called at or above this risk, or this score if there are no risks."""
+        values = self.scores if self.probabilities is None else self.probabilities
+        return Predictions(values >= threshold, self.scores, self.probabilities, self.as_own_calls().labels)
+
     def as_own_calls(self) -> "Predictions":
         return self if self.own_labels is None else Predictions(self.own_labels, self.scores, self.probabilities)
 

@@ -6,23 +6,29 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from auditor.evidence.detection import Clear, Detection, Found, NotAssessed
-from auditor.evidence.duplicates import added_rows
 from auditor.evidence.lab import Lab, shared_by_claims
 from auditor.evidence.lookalikes import is_identifier, name_words
 from auditor.evidence.persistence import previous_rows
 from auditor.evidence.terms import predictors
 from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
+from auditor.leakage.base import Advice, Leak
+from auditor.leakage.column_strength import (
+    marks_only_the_rarer_class,
+    out_of_fold_guesses,
+    strength_by_chance,
+    strength_of_guess,
+)
+from auditor.leakage.resampling import added_rows
+from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed, evidence_of
 from auditor.stats.association import filled, separation, signals
 from auditor.stats.metrics import ROC_AUC
 from auditor.stats.types import Array
+from auditor.wording import listed
 
 Way = Literal["value", "missingness", "one value", "identifier", "far ahead", "follow-up", "other duration"]
 
-_BEYOND_DOUBT = 1e-3
 _FEW_LEVELS = 10
 # Patterns other than a steady trend are sought one column at a time, in this many at most.
 _MOST_COLUMNS_ONE_BY_ONE = 1000
@@ -31,7 +37,6 @@ _MOST_ROWS = 20_000
 _TIMES_BETTER = 4
 STRONG, _EXTREME = 0.9, 0.95
 _LEAST_ID_AUC, _LEAST_MISSINGNESS_AUC = 0.6, 0.9
-_PURE, _LEAST_COVERAGE = 0.99, 0.5
 # A column is worth a run without it from this strength, if its lead over chance is this many times the next one's.
 _NOTABLE, _NOTABLE_IF_A_DURATION, _TIMES_THE_LEAD = 0.8, 0.65, 1.4
 _FOLDS, _MOST_LAGS = 5, 30
@@ -97,7 +102,7 @@ def proxies(lab: Lab) -> Detection[list[Proxy]]:
     """Find the model's columns that give the outcome away."""
     case, policy, rows, ranked = lab.case, lab.policy, _sampled_rows(lab), ranked_columns(lab)
     table, truth = case.table.iloc[rows], case.outcome.truth[rows]
-    floor = _floor_of_chance(truth, max(1, len(case.columns.candidates)), case.units(rows) / len(rows))
+    floor = strength_by_chance(truth, max(1, len(case.columns.candidates)), case.units(rows) / len(rows))
 
     # Where several columns fall just short of the bar, those just over it show an easy problem, and no leak.
     is_easy = sum(STRONG <= each.strength < policy.proxy_auc_few_levels for each in ranked) >= 2
@@ -148,7 +153,7 @@ def leading_column(lab: Lab) -> Proxy | None:
     Its `way` is "value" unless its lead is extreme, or it is a duration, which ends when the outcome happens.
     """
     case, ranked = lab.case, ranked_columns(lab)
-    if case.outcome.task != "binary" or len(ranked) < 2 or not case.model.can_refit:
+    if not case.outcome.task.has_event or len(ranked) < 2 or not case.can_refit:
         return None
     first, second = ranked[:2]
     is_duration = _is_duration(case, first.column)
@@ -178,15 +183,6 @@ def _is_duration(case: Case, name: str) -> bool:
     return bool(_DURATION.fullmatch(" ".join(name_words(values.name)))) or (more > 0.25 and fewer < 0.02)
 
 
-def _floor_of_chance(truth: Array, columns: int, units_per_row: float) -> float:
-    """Return the strength that the best of this many columns of noise would hardly ever reach."""
-    reach = -ndtri(_BEYOND_DOUBT / 2 / columns) / np.sqrt(units_per_row)
-    if truth.dtype.kind == "f":
-        return float(reach / np.sqrt(len(truth)))
-    events = signals(truth).sum(axis=1).min()
-    return float(0.5 + reach * np.sqrt((len(truth) + 1) / (12 * events * (len(truth) - events))))
-
-
 def _strengths(case: Case, names: list[str], rows: Array) -> dict[str, float]:
     """A proxy must give away every class, by a steady trend or by any pattern of its values."""
     lines, numeric = signals(case.outcome.truth[rows]), case.numeric(names)
@@ -199,30 +195,10 @@ def _strengths(case: Case, names: list[str], rows: Array) -> dict[str, float]:
     folds = np.random.default_rng(0).integers(_FOLDS, size=units.max() + 1)[units[rows]]
     for position, name in enumerate(names):
         if position < _MOST_COLUMNS_ONE_BY_ONE or case.kinds[name] not in "biuf":
-            guesses = _guesses(case.table[name].iloc[rows], lines, folds)
-            learned = [_one_way(guess, line) for guess, line in zip(guesses, lines, strict=True)]
+            guesses = out_of_fold_guesses(case.table[name].iloc[rows], lines, folds)
+            learned = [strength_of_guess(guess, line) for guess, line in zip(guesses, lines, strict=True)]
             by_class[name] = np.maximum(by_class[name], learned)
     return {name: float(each.min()) for name, each in by_class.items()}
-
-
-def _one_way(guess: Array, line: Array) -> float:
-    """A guess that points the wrong way is an artefact of leaving rows out, and no strength."""
-    return float(separation(guess[:, None], line)[0]) if np.cov(guess, line)[0, 1] > 0 else 0.0
-
-
-def _guesses(values: "pd.Series[Any]", lines: Array, folds: Array) -> Array:
-    """Guess each row's outcome from the rows of other folds that have the same value, or a similar one."""
-    if values.dtype.kind in "iuf" and values.nunique() > len(values) / 5:
-        values = values.rank() // max(10, len(values) // 100)
-    codes = pd.factorize(values)[0] + 1
-    guesses = np.empty(lines.shape)
-    for fold in range(_FOLDS):
-        known, size = folds != fold, codes.max() + 1
-        counts = np.bincount(codes[known], minlength=size)
-        for line, guess in zip(lines, guesses, strict=True):
-            means = (np.bincount(codes[known], line[known], size) + 0.1 * line.mean()) / (counts + 0.1)
-            guess[~known] = means[codes[~known]]
-    return guesses
 
 
 def _by_other_marks(case: Case, values: "pd.Series[Any]", truth: Array, floor: float) -> Proxy | None:
@@ -240,25 +216,19 @@ def _by_other_marks(case: Case, values: "pd.Series[Any]", truth: Array, floor: f
         return None
     if values.isna().any():
         strength = strength_of(values.isna())
-        if strength >= floor and (strength >= _LEAST_MISSINGNESS_AUC or _only_in_rarer_class(values.isna(), truth)):
+        if strength >= floor and (
+            strength >= _LEAST_MISSINGNESS_AUC or marks_only_the_rarer_class(values.isna(), truth)
+        ):
             return Proxy(name, "missingness", strength)
     counts = values.value_counts()
     # Such as the cost of a treatment, which is zero unless the event happened.
     if (
         len(counts) > 1
         and counts.iloc[0] >= len(values) / 2
-        and _only_in_rarer_class(marks := values != counts.index[0], truth)
+        and marks_only_the_rarer_class(marks := values != counts.index[0], truth)
     ):
         return Proxy(name, "one value", strength) if (strength := strength_of(marks)) >= floor else None
     return None
-
-
-def _only_in_rarer_class(marks: "pd.Series[Any]", truth: Array) -> bool:
-    is_rare, flags = truth == (truth.mean() < 0.5), marks.to_numpy(dtype=bool, na_value=True)
-    return any(
-        side.any() and is_rare[side].mean() >= _PURE and side[is_rare].mean() >= _LEAST_COVERAGE
-        for side in (flags, ~flags)
-    )
 
 
 def is_sorted_by_outcome(case: Case) -> bool:
@@ -267,3 +237,36 @@ def is_sorted_by_outcome(case: Case) -> bool:
     if truth.dtype.kind == "f":
         return bool((steps >= 0).all() or (steps <= 0).all())
     return bool(np.count_nonzero(steps) < len(np.unique(truth)))
+
+
+class TargetLeakage(Leak):
+    check = "target-proxy"
+    advice = Advice(
+        flawed="with {names}",
+        repaired="without",
+        remedy="Confirm that {names} would be known when a prediction is needed. "
+        "If so, waive this check. If not, train the model again without.",
+    )
+    step = "Leaking column left out"
+
+    def columns(self, lab: Lab) -> tuple[str, ...]:
+        """Return the columns that the honest estimate leaves out."""
+        if not self.is_in_scope(lab.case):
+            return ()
+        return tuple(proxy.column for proxy in evidence_of(proxies(lab)) or ())
+
+    def repair(self, lab: Lab, variant: Variant) -> Variant:
+        return replace(variant, scrambled=variant.scrambled + self.columns(lab))
+
+    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
+        found = {proxy.column for proxy in evidence_of(proxies(lab)) or ()}
+        return replace(variant, scrambled=tuple(name for name in variant.scrambled if name not in found))
+
+    def condition(self, lab: Lab, variant: Variant) -> str | None:
+        return f"{listed(variant.scrambled, most=3)} left out" if variant.scrambled else None
+
+    def spoils_test_rows(self, lab: Lab) -> bool:
+        return bool(self.columns(lab))
+
+
+TARGET_LEAKAGE = TargetLeakage()

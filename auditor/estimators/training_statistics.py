@@ -1,17 +1,13 @@
 """Numbers in a fitted step that only its own training rows give back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from auditor.evidence.model_calls import call_model
-from auditor.evidence.predictions import own_copy
-from auditor.evidence.row_counts import rows_seen
-from auditor.evidence.terms import branches
-from auditor.inputs.anatomy import chain, is_sampler
-from auditor.inputs.case import Case
+from auditor.estimators.calls import call_model, own_copy
+from auditor.estimators.introspection import is_supervised_selector, parts
 from auditor.stats.types import Array
 
 # Takes training rows, in order, and returns differences that are all near zero for the right ones.
@@ -19,35 +15,13 @@ Fingerprint = Callable[[Array], Array]
 _MOST_NUMBERS, _MOST_LEAVES = 12, 60
 
 
-def fingerprints(case: Case, training_rows: int) -> list[Fingerprint]:
-    """Return the last step's first, since an earlier step may have been fitted on all rows."""
-    found = [
-        mark
-        for step, features in _steps_and_inputs(chain(case.model.estimator), case.features())
-        if rows_seen(step) in (None, training_rows) and (mark := _fingerprint(step, features, case)) is not None
-    ]
-    return found[::-1][:3]
-
-
-def _steps_and_inputs(steps: list[Any], features: Any) -> Iterator[tuple[Any, Any]]:
-    for step in steps:
-        if is_sampler(step):
-            return
-        if hasattr(step, "output_indices_"):
-            for branch, _, selected in branches(step, features):
-                yield from _steps_and_inputs(chain(branch), selected)
-        else:
-            yield step, features
-        if step is not steps[-1]:
-            features = call_model(step.transform, own_copy(features))
-
-
-def _fingerprint(step: Any, features: Any, case: Case) -> Fingerprint | None:
+def training_statistic(step: Any, features: Any, labels: Array) -> Fingerprint | None:
+    """Return a test of which rows the step was fitted on, or None if it keeps nothing that would tell."""
     try:
         values = np.asarray(features.toarray() if hasattr(features, "toarray") else features, dtype=float)
     except (TypeError, ValueError):
         return None
-    state, labels = vars(step), case.outcome.labels
+    state = vars(step)
     if "tree_" in state or "_n_samples_bootstrap" in state:
         return _leaf_counts(step, values)
     if "support_vectors_" in state and isinstance(step.support_vectors_, np.ndarray) and step.support_vectors_.size:
@@ -86,3 +60,18 @@ def _leaf_counts(step: Any, values: Array) -> Fingerprint:
         return np.asarray(counts[largest] - tree.n_node_samples[largest])
 
     return difference
+
+
+def learned_numbers(transformer: Any, probe: Any) -> Array:
+    """Return numbers that show what a transformer learned: its selectors' scores, and its output."""
+    scores = [
+        np.ravel(values)
+        for part in parts(transformer)
+        if is_supervised_selector(part)
+        for values in (getattr(part, "scores_", None), getattr(getattr(part, "estimator_", None), "coef_", None))
+        if isinstance(values, np.ndarray)
+    ]
+    output = call_model(transformer.transform, own_copy(probe))
+    cells = np.asarray(output.toarray() if hasattr(output, "toarray") else output)
+    numbers = [] if cells.dtype.kind not in "biuf" else [cells.ravel()]
+    return np.asarray(np.nan_to_num(np.concatenate([*(scores or numbers), [0.0]]), posinf=0, neginf=0))

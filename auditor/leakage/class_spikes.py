@@ -1,4 +1,4 @@
-"""Values that were made from the outcome: gaps filled by class, and means of the outcome."""
+"""Values of a column that pile up in one class alone, as gaps that were filled by class do."""
 
 from dataclasses import dataclass
 
@@ -6,17 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from auditor.evidence.detection import Clear, Detection, Found
-from auditor.evidence.duplicates import added_rows
-from auditor.evidence.lab import Lab, shared_by_claims
-from auditor.evidence.terms import predictors
-from auditor.stats.target_encoding import is_mean_outcome
 from auditor.stats.types import Array
 
 # With fewer distinct values, any one of them is common by nature.
 _MIN_LEVELS = 15
 # A filled value stands out: it is in this many rows, and this many times as common as the class's next.
-_MIN_ROWS, _MIN_SHARE, _TIMES_NEXT = 8, 0.01, 4
+MIN_SPIKE_ROWS, _MIN_SHARE, _TIMES_NEXT = 8, 0.01, 4
 _MIN_NEIGHBOURS = 60
 # Every column of every honest table is tested, and the value was picked for standing out.
 _MAX_P_VALUE = 1e-6
@@ -32,53 +27,14 @@ class Spike:
     is_class_average: bool  # it is the mean or the median of the class's other rows
 
 
-@dataclass(frozen=True)
-class FilledColumn:
-    name: str
-    spikes: tuple[Spike, ...]
-    is_in_every_class: bool
-    is_mean_outcome: bool = False
-
-    @property
-    def is_shown(self) -> bool:
-        """Say whether the values are averages that nothing but the use of the outcome explains."""
-        return self.is_mean_outcome or (len(self.spikes) > 1 and all(spike.is_class_average for spike in self.spikes))
-
-
-@shared_by_claims
-def filled_by_class(lab: Lab) -> Detection[list[FilledColumn]]:
-    case = lab.case
-    names = case.numeric(name for name in case.columns.taken if name in predictors(lab).columns)
-    real = np.setdiff1d(np.arange(case.rows), list(added_rows(lab)))
-    values, truth = case.numbers(names)[real], case.outcome.truth[real]
-    found = [
-        FilledColumn(name, (), is_in_every_class=False, is_mean_outcome=True)
-        for name, column in zip(names, values.T, strict=True)
-        if case.outcome.task != "multiclass" and is_mean_outcome(column, truth)
-    ]
-    if found or case.outcome.task == "regression":
-        return Found(found) if found else Clear()
-    labels, groups = truth.astype(int), case.structure.at(real).groups
-    has_repeats = (np.diff(np.sort(values, axis=0), axis=0) == 0).sum(axis=0) >= _MIN_ROWS - 1
-    for position in np.flatnonzero(has_repeats):
-        column = values[:, position]
-        rows = np.flatnonzero(np.isfinite(column))
-        if groups is not None:  # a subject's value counts once, however often it is recorded
-            rows = rows[np.unique(np.column_stack([column[rows], groups[rows]]), axis=0, return_index=True)[1]]
-        if spikes := _subgroup_means(column[rows], labels[rows]) or class_spikes(column[rows], labels[rows]):
-            classes = np.unique(labels[np.isin(column, [spike.value for spike in spikes])])
-            found.append(FilledColumn(names[position], spikes, len(classes) == len(np.unique(labels))))
-    return Found(found) if found else Clear()
-
-
-def _subgroup_means(values: Array, labels: Array) -> tuple[Spike, ...]:
+def subgroup_means(values: Array, labels: Array) -> tuple[Spike, ...]:
     """Return the values with more digits than the column is recorded to, if each is one class's alone."""
     has_extra_digits = np.abs(values - values.round(_RECORDED_DECIMALS)) > 1e-6 * np.maximum(np.abs(values), 1)
     if not _MIN_SHARE < has_extra_digits.mean() < _MOST_FILLED or len(np.unique(labels[has_extra_digits])) < 2:
         return ()
     by_value = pd.Series(labels).groupby(values).agg(["size", "nunique", "first"])
     is_extra, is_pure = by_value.index.isin(values[has_extra_digits]), by_value["nunique"] == 1
-    is_common = by_value["size"] >= _MIN_ROWS
+    is_common = by_value["size"] >= MIN_SPIKE_ROWS
     # One value for each class is the usual case. And a subject's repeated rows make every value pure.
     if is_extra.sum() <= len(np.unique(labels)) or not is_pure[is_extra].all() or is_pure[~is_extra].all():
         return ()
@@ -117,7 +73,7 @@ def _peak(values: Array, is_member: Array) -> float | None:
     if len(counts) < _MIN_LEVELS / 3:
         return None
     runner_up, most = np.sort(counts)[-2:]
-    is_outstanding = most >= max(_MIN_ROWS, _MIN_SHARE * is_member.sum(), _TIMES_NEXT * runner_up)
+    is_outstanding = most >= max(MIN_SPIKE_ROWS, _MIN_SHARE * is_member.sum(), _TIMES_NEXT * runner_up)
     return float(distinct[counts.argmax()]) if is_outstanding else None
 
 

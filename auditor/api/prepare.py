@@ -1,0 +1,47 @@
+"""Working out what the author did not state, once for all claims."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from auditor.evidence.column_recovery import with_columns_found
+from auditor.evidence.lab import Lab
+from auditor.evidence.set_aside import with_ignored_columns_tried
+from auditor.evidence.split_recovery import with_test_rows_found
+from auditor.evidence.suspects import with_suspects_tried
+from auditor.evidence.weighting import with_weights_settled
+from auditor.inputs.case import Case
+from auditor.inputs.claim import Claim
+from auditor.leakage.catalogue import LEAKS
+from auditor.leakage.target import TARGET_LEAKAGE
+from auditor.policy import Policy
+
+
+def prepared(lab: Lab, claims: list[Claim]) -> Lab:
+    """Return a Lab on the case with its columns, split, weights and dependent rows worked out, once for all claims."""
+    steps: list[Callable[[Lab], Case]] = [
+        with_columns_found,
+        partial(with_test_rows_found, claims=claims),
+        with_weights_settled,
+    ]
+    suspicions: dict[str, Callable[..., Case]] = {
+        "declarations": with_ignored_columns_tried,
+        "groups": partial(with_suspects_tried, tie="groups"),
+        "time-order": partial(with_suspects_tried, tie="time-order"),
+    }
+    for check, step in suspicions.items():
+        if lab.case.options.runs(check):
+            # A waiver takes the author's word, so what is found is reported and does not move the estimate.
+            steps.append(partial(step, may_adopt=lab.policy.waiver_for(check) is None))
+    for settle in steps:
+        case = settle(lab)
+        lab = lab if case is lab.case else lab.on(case)
+    return lab
+
+
+def with_reviewers_scope(case: Case, policy: Policy) -> Case:
+    """Return the case set to leave alone whatever a check that is not run would have repaired."""
+    left_in = {leak.check for leak in LEAKS if not case.options.runs(leak.check)}
+    if policy.waiver_for(TARGET_LEAKAGE.check):  # only a person can say that such a column is legitimate
+        left_in.add(TARGET_LEAKAGE.check)
+    return replace(case, left_in=frozenset(left_in), keeps_its_split=not case.options.runs("protocol"))

@@ -1,0 +1,1 @@
+"""The honest estimate, and what it is compared with."""

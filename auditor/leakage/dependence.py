@@ -1,0 +1,66 @@
+"""Rows that are not independent: a subject on both sides of a split, or training on the future."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.evidence.lab import Lab
+from auditor.evidence.variant import Variant
+from auditor.inputs.case import Case
+from auditor.inputs.structure import Tie
+from auditor.leakage.base import Advice, Leak
+
+
+def crossing_rows(case: Case, tie: Tie) -> int:
+    split, groups, times = case.split, case.structure.groups, case.structure.times
+    if split is None:
+        return 0
+    if tie == "groups":
+        return 0 if groups is None else int(np.isin(groups[split.test], groups[split.train]).sum())
+    return 0 if times is None else int((times[split.test] < times[split.train].max()).sum())
+
+
+class DependentRows(Leak):
+    """Every refit keeps to the case's groups and times, so these need no repair of their own."""
+
+    check: Tie
+
+    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
+        return replace(variant, ignores=variant.ignores | {self.check})
+
+    def spoils_test_rows(self, lab: Lab) -> bool:
+        return crossing_rows(lab.case, self.check) > 0
+
+
+class Groups(DependentRows):
+    check = "groups"
+    advice = Advice(
+        flawed="with groups split across folds",
+        repaired="with each group kept to one fold",
+        remedy="Split by group, so that the model is scored only on groups that it has never met.",
+        snippet="scores = cross_val_score(model, X, y, groups=subjects, cv=StratifiedGroupKFold(10))",
+    )
+    step = "Groups kept apart"
+
+    def condition(self, lab: Lab, variant: Variant) -> str | None:
+        structure = lab.case.structure
+        if structure.groups is None:
+            return None
+        return f"each {str(structure.group_column).removeprefix('the ')} kept to one fold"
+
+
+class TimeOrder(DependentRows):
+    check = "time-order"
+    advice = Advice(
+        flawed="with rows shuffled across time",
+        repaired="when only later rows are tested",
+        remedy="Train on earlier rows and score on later ones, as the model will be used.",
+        snippet="table = table.sort_values(time_column)\nscores = cross_val_score(model, X, y, cv=TimeSeriesSplit(10))",
+    )
+    step = "Tested on later rows only"
+
+    def condition(self, lab: Lab, variant: Variant) -> str | None:
+        return None if lab.case.structure.times is None else "only later rows tested"
+
+
+GROUPS, TIME_ORDER = Groups(), TimeOrder()

@@ -1,0 +1,123 @@
+"""Transforms that were fitted on all rows, and values in the table that were made from the outcome."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from auditor.evidence.inflation import Price, price_between
+from auditor.evidence.lab import Lab, shared, shared_by_claims
+from auditor.evidence.script.facts import TracedLeak
+from auditor.evidence.source import script_leaks, table_is_the_scripts_input
+from auditor.evidence.terms import predictors
+from auditor.evidence.variant import Variant
+from auditor.leakage.base import Advice, Leak
+from auditor.leakage.class_spikes import MIN_SPIKE_ROWS, Spike, class_spikes, subgroup_means
+from auditor.leakage.resampling import added_rows
+from auditor.reconstruction.detection import Clear, Detection, Found, evidence_of
+from auditor.reconstruction.whole_recipe import is_part_of_the_model, whole_recipe, with_saved_fits
+from auditor.stats.target_encoding import is_mean_outcome
+from auditor.tasks import MULTICLASS
+from auditor.wording import listed
+
+
+@dataclass(frozen=True)
+class FilledColumn:
+    name: str
+    spikes: tuple[Spike, ...]
+    is_in_every_class: bool
+    is_mean_outcome: bool = False
+
+    @property
+    def is_shown(self) -> bool:
+        """Say whether the values are averages that nothing but the use of the outcome explains."""
+        return self.is_mean_outcome or (len(self.spikes) > 1 and all(spike.is_class_average for spike in self.spikes))
+
+
+@shared_by_claims
+def filled_by_class(lab: Lab) -> Detection[list[FilledColumn]]:
+    case = lab.case
+    names = case.numeric(name for name in case.columns.taken if name in predictors(lab).columns)
+    real = np.setdiff1d(np.arange(case.rows), list(added_rows(lab)))
+    values, truth = case.numbers(names)[real], case.outcome.truth[real]
+    found = [
+        FilledColumn(name, (), is_in_every_class=False, is_mean_outcome=True)
+        for name, column in zip(names, values.T, strict=True)
+        if case.outcome.task != MULTICLASS and is_mean_outcome(column, truth)
+    ]
+    if found or not case.outcome.task.has_classes:
+        return Found(found) if found else Clear()
+    labels, groups = truth.astype(int), case.structure.at(real).groups
+    has_repeats = (np.diff(np.sort(values, axis=0), axis=0) == 0).sum(axis=0) >= MIN_SPIKE_ROWS - 1
+    for position in np.flatnonzero(has_repeats):
+        column = values[:, position]
+        rows = np.flatnonzero(np.isfinite(column))
+        if groups is not None:  # a subject's value counts once, however often it is recorded
+            rows = rows[np.unique(np.column_stack([column[rows], groups[rows]]), axis=0, return_index=True)[1]]
+        if spikes := subgroup_means(column[rows], labels[rows]) or class_spikes(column[rows], labels[rows]):
+            classes = np.unique(labels[np.isin(column, [spike.value for spike in spikes])])
+            found.append(FilledColumn(names[position], spikes, len(classes) == len(np.unique(labels))))
+    return Found(found) if found else Clear()
+
+
+def _without_filled_gaps(variant: Variant, columns: list[FilledColumn]) -> Variant:
+    """One value for every class's gaps hides the class. Where only some classes have gaps, no value would."""
+    refilled = tuple(
+        (each.name, tuple(spike.value for spike in each.spikes)) for each in columns if each.is_in_every_class
+    )
+    left_out = tuple(each.name for each in columns if not each.is_in_every_class)
+    return replace(variant, refilled=refilled, scrambled=variant.scrambled + left_out)
+
+
+@shared
+def filled_gaps_price(lab: Lab) -> Price | None:
+    columns = evidence_of(filled_by_class(lab))
+    if columns is None:
+        return None
+    return price_between(lab, whole_recipe(lab), _without_filled_gaps(whole_recipe(lab), columns))
+
+
+def gaps_that_matter(lab: Lab) -> list[FilledColumn]:
+    if not PREPROCESSING.is_in_scope(lab.case) or (columns := evidence_of(filled_by_class(lab))) is None:
+        return []
+    cost = filled_gaps_price(lab)
+    return columns if cost is None or cost.is_clear or any(each.is_shown for each in columns) else []
+
+
+class Preprocessing(Leak):
+    check = "preprocessing"
+    advice = Advice(
+        flawed="with the transform fitted on all rows",
+        repaired="with it fitted inside each fold",
+        remedy="Put every transform in the pipeline, so that it is fitted on the training rows alone.",
+        snippet="model = make_pipeline(StandardScaler(), classifier)\nmodel.fit(X_train, y_train)",
+    )
+    step = "Transforms fitted inside the folds"
+    obstacle = (
+        "the table already holds values made from the outcome",
+        "the table as it was before that step, and the step in the model",
+    )
+
+    def repair(self, lab: Lab, variant: Variant) -> Variant:
+        return _without_filled_gaps(variant, gaps_that_matter(lab))
+
+    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
+        filled = {each.name for each in gaps_that_matter(lab)}
+        others = tuple(name for name in variant.scrambled if name not in filled)
+        return with_saved_fits(lab, replace(variant, refilled=(), scrambled=others), of_selectors=False)
+
+    def condition(self, lab: Lab, variant: Variant) -> str | None:
+        if not variant.refilled:
+            return None
+        return f"the gaps in {listed((name for name, _ in variant.refilled), most=3)} filled alike"
+
+    def spoils_test_rows(self, lab: Lab) -> bool:
+        return bool(gaps_that_matter(lab))
+
+    def undoes(self, lab: Lab, traced: TracedLeak) -> bool:
+        if is_part_of_the_model(lab.case, traced) or table_is_the_scripts_input(lab):
+            return True
+        is_the_only_one = sum(each.uses_outcome for each in script_leaks(lab, self.check)) == 1
+        return is_the_only_one and isinstance(filled_by_class(lab), Found)
+
+
+PREPROCESSING = Preprocessing()
