@@ -7,12 +7,12 @@ from auditor.errors import AuditorError, InputError
 from auditor.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from auditor.api.auditing import assert_passes, audit
-    from auditor.api.curving import curve
+    from auditor.api.audit import assert_passes, audit
+    from auditor.api.curve import curve
     from auditor.api.guardrail import Guardrail
-    from auditor.api.planning import plan
-    from auditor.api.scanning import scan
-    from auditor.api.verifying import verify
+    from auditor.api.plan import plan
+    from auditor.api.scan import scan
+    from auditor.api.verify import verify
     from auditor.report.changes import changes
     from auditor.report.result import Audit, load
 
@@ -35,15 +35,15 @@ __all__ = [
 # Imported on first use, so that `auditor --help` does not wait for scikit-learn.
 _HOMES = {
     "Guardrail": "auditor.api.guardrail",
-    "curve": "auditor.api.curving",
-    "plan": "auditor.api.planning",
-    "audit": "auditor.api.auditing",
-    "assert_passes": "auditor.api.auditing",
-    "verify": "auditor.api.verifying",
+    "curve": "auditor.api.curve",
+    "plan": "auditor.api.plan",
+    "audit": "auditor.api.audit",
+    "assert_passes": "auditor.api.audit",
+    "verify": "auditor.api.verify",
     "changes": "auditor.report.changes",
     "Audit": "auditor.report.result",
     "load": "auditor.report.result",
-    "scan": "auditor.api.scanning",
+    "scan": "auditor.api.scan",
 }
 
 

@@ -23,7 +23,7 @@ class ModelTerms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def matches(path: str, pattern: str) -> bool:
-    """Say whether the whole path matches the glob. `*` stays within a folder, and `**` crosses any number."""
+    """Return whether the whole path matches the glob. `*` stays within a folder, and `**` crosses any number."""
 
     def follows(parts: list[str], globs: list[str]) -> bool:
         if not globs:

@@ -30,7 +30,7 @@ def level_suggestion(wanted: str, values: "pd.Series[Any]") -> str:
 
 
 def looks_like_data(names: Iterable[object]) -> bool:
-    """Say whether a header may be a row of data: it holds numbers, and not as a rising series such as years."""
+    """Return whether a header may be a row of data: it holds numbers, and not as a rising series such as years."""
     numbers = [str(name).strip() for name in names if _NUMBER.fullmatch(str(name))]
     is_series = len(numbers) > 2 and all(map(str.isdigit, numbers)) and sorted(set(numbers), key=int) == numbers
     return bool(numbers) and not is_series

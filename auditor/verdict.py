@@ -7,7 +7,7 @@ from auditor.policy import Policy
 from auditor.record import ClaimRecord, Estimate, Finding, Verdict
 from auditor.wording import listed, with_range
 
-_MOST_STEPS = 4
+_MAX_STEPS = 4
 _ASKED_FOR = ("rule", "versus", "holdout", "claim-files", "declarations")
 _SEVERITIES = {"fail": 0, "warn": 2}
 # A named cause comes first. Then come the symptoms, then a model that is of no use, and only then a lack of rows.
@@ -105,9 +105,9 @@ def next_steps(
             steps.insert(0, f"Withdraw the claim of {claim.text}. The figure that can be quoted is {honest}.")
         else:
             steps = [
-                *list(dict.fromkeys(filter(None, steps)))[: _MOST_STEPS - 1],
+                *list(dict.fromkeys(filter(None, steps)))[: _MAX_STEPS - 1],
                 f"Quote the score with its interval: {honest}.",
             ]
     notes = [each for each in findings if each.status in ("warn", "note") and not each.waiver]
     steps += [each.remedy for each in sorted(notes, key=lambda each: (each.not_ruled_out, each.check in _HARMLESS))]
-    return list(dict.fromkeys(filter(None, steps)))[:_MOST_STEPS]
+    return list(dict.fromkeys(filter(None, steps)))[:_MAX_STEPS]

@@ -9,9 +9,9 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
-from auditor.evidence.learning import sample_order
+from auditor.evaluation.learning_curve import sample_order
 from auditor.inputs.build import build_for_curve
-from auditor.inputs.options import Options
+from auditor.inputs.config.options import Options
 
 SIZES = [50, 100, 500, 1000, 5000, 10_000, 50_000, 100_000, 500_000, 1_000_000]
 

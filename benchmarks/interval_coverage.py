@@ -20,11 +20,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from auditor.evidence.estimate import basis, measure
-from auditor.evidence.lab import Lab
+from auditor.evaluation.estimate import basis, measure
 from auditor.inputs.build import build_cases
-from auditor.inputs.options import parse_options
+from auditor.inputs.config.options import parse_options
 from auditor.policy import Policy
+from auditor.refit.cache import RefitCache
 from auditor.stats.metrics import find_metric
 
 MODELS = {
@@ -76,11 +76,11 @@ def trial(name, rows, number, repeats):
         "jobs": 1,
     }
     # The Lab is used directly, so that every metric shares one set of refits.
-    lab, results = Lab(build_cases(parse_options(given))[0], Policy()), []
+    refits, results = RefitCache(build_cases(parse_options(given))[0], Policy()), []
     for scorer in metrics:
-        metric = find_metric(scorer, lab.case.outcome.task)
-        truth, measured = metric.sign * get_scorer(scorer)(model, *fresh), measure(lab, metric)
-        folds = pd.Series(basis(lab).run.fold_scores(metric).ravel())
+        metric = find_metric(scorer, refits.case.outcome.task)
+        truth, measured = metric.sign * get_scorer(scorer)(model, *fresh), measure(refits, metric)
+        folds = pd.Series(basis(refits).run.fold_scores(metric).ravel())
         results.append(
             {
                 "metric": metric.label,

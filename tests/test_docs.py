@@ -4,7 +4,7 @@ from pathlib import Path
 import msgspec
 
 from auditor.cli.main import auditor as commands
-from auditor.inputs.options import DOCS, flag
+from auditor.inputs.config.options import DOCS, flag
 from auditor.policy import Policy
 
 DOCS_FOLDER = Path(__file__).parents[1] / "docs"

@@ -60,7 +60,7 @@ def test_a_waiver_for_a_model_matches_the_end_of_its_path(folder):
 
 
 def test_a_check_that_broke_cannot_be_waived(monkeypatch):
-    monkeypatch.setattr("auditor.checks.size.rows_needed.measure", lambda *_: 1 / 0)
+    monkeypatch.setattr("auditor.checks.sample_size.rows_needed.measure", lambda *_: 1 / 0)
     X, y = numeric()
     policy = {"waivers": [WAIVER], "blocking": ["fail"]}
     record = auditor.audit(logistic().fit(X, y), X, y, claim="auc=0.7", policy=policy, checks=QUICK, repeats=1)

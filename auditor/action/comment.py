@@ -12,9 +12,9 @@ from urllib.request import Request, urlopen
 
 from auditor.errors import AuditorError, one_line
 
-MOST_COMMENT_BYTES = 65_536  # GitHub counts characters, and there are never more of those
+MAX_COMMENT_BYTES = 65_536  # GitHub counts characters, and there are never more of those
 _SECONDS_BEFORE_RETRIES = (1, 4)
-_MOST_SECONDS_TO_WAIT = 60
+_MAX_SECONDS_TO_WAIT = 60
 _HEADERS = {
     "Accept": "application/vnd.github+json",
     "Content-Type": "application/json",
@@ -42,7 +42,7 @@ class PullRequest:
             try:
                 return self._write(marker, body)
             except CommentError as error:
-                if not error.may_pass or error.seconds > _MOST_SECONDS_TO_WAIT:
+                if not error.may_pass or error.seconds > _MAX_SECONDS_TO_WAIT:
                     raise
                 time.sleep(max(seconds, error.seconds))
         return self._write(marker, body)
@@ -108,4 +108,4 @@ def _seconds_to_wait(error: HTTPError) -> int | None:
     if error.headers.get("X-RateLimit-Remaining") == "0" and reset.isdigit():
         return max(0, int(reset) - int(time.time()))
     # A secondary limit may come with no header, and is then told by its message.
-    return _MOST_SECONDS_TO_WAIT if error.code == 429 or b"rate limit" in error.read().lower() else None
+    return _MAX_SECONDS_TO_WAIT if error.code == 429 or b"rate limit" in error.read().lower() else None

@@ -7,15 +7,15 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from auditor.action.comment import MOST_COMMENT_BYTES, CommentError, PullRequest
+from auditor.action.comment import MAX_COMMENT_BYTES, CommentError, PullRequest
 from auditor.cli.main import run
 from auditor.cli.output import EXIT_CODES, notify
-from auditor.inputs.gate import fetch_branch
+from auditor.inputs.config.gate import fetch_branch
 from auditor.report.formats import FORMATS
 from auditor.report.markdown import as_text, cut_to
 from auditor.wording import on_one_line, without_folders
 
-_MOST_SUMMARY_BYTES = 1_000_000
+_MAX_SUMMARY_BYTES = 1_000_000
 
 
 def audit(env: Mapping[str, str]) -> None:
@@ -62,11 +62,11 @@ def publish(env: Mapping[str, str]) -> None:
     if env["AUDITOR_REPORTS_URL"] and any(reports.glob("*.pdf")):
         links.insert(0, f"[The PDF and the record]({env['AUDITOR_REPORTS_URL']})")
     footer = f"\n{' · '.join(links)} · commit {as_text(env['AUDITOR_COMMIT'][:12])}\n"
-    _append(env["GITHUB_STEP_SUMMARY"], cut_to(summary, _MOST_SUMMARY_BYTES - len(footer.encode())) + footer)
+    _append(env["GITHUB_STEP_SUMMARY"], cut_to(summary, _MAX_SUMMARY_BYTES - len(footer.encode())) + footer)
     if not env["AUDITOR_PULL_REQUEST"] or env["AUDITOR_COMMENT"].lower() != "true":
         return
     marker = f"<!-- auditor: {as_text(env['AUDITOR_NAME'])} -->\n"
-    body = marker + cut_to(summary, MOST_COMMENT_BYTES - len((marker + footer).encode())) + footer
+    body = marker + cut_to(summary, MAX_COMMENT_BYTES - len((marker + footer).encode())) + footer
     pull_request = PullRequest(
         env["GITHUB_API_URL"], env["GITHUB_REPOSITORY"], int(env["AUDITOR_PULL_REQUEST"]), env["AUDITOR_TOKEN"]
     )

@@ -55,7 +55,7 @@ def _ruled_again(finding: Finding, policy: Policy, model: str) -> Finding:
 
 
 def first_page_agrees(record: Record, text: str) -> bool:
-    """Say whether the page's banner is the record's verdict, followed by its headline."""
+    """Return whether the page's banner is the record's verdict, followed by its headline."""
     return _letters(record.verdict + meaning(record) + record.headline) in _letters(text)
 
 

@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from auditor.evidence.lab import Lab
-from auditor.evidence.rule import disagreements
+from auditor.evaluation.baselines.rule import disagreements
+from auditor.refit.cache import RefitCache
 from auditor.report.formats import write_atomically
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def write_disagreements(lab: Lab, path: Path) -> None:
-    case = lab.case
+def write_disagreements(refits: RefitCache, path: Path) -> None:
+    case = refits.case
     assert case.rule is not None
-    found, names = disagreements(lab, case.rule), np.array(case.outcome.class_names, dtype=object)
+    found, names = disagreements(refits, case.rule), np.array(case.outcome.class_names, dtype=object)
     fires = case.rule.fires[found.rows].astype(int)
     calls = {
         "audit_row": found.rows + 1,

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from numbers import Number
 from typing import Any
 
-from auditor.estimators.introspection import describe, parts
+from auditor.estimators.introspection import describe, walk_estimators
 from auditor.estimators.libraries import LIBRARIES, library_of
 from auditor.inputs.case import Case
+from auditor.inputs.config.options import Doc, flag
 from auditor.inputs.files import is_path
-from auditor.inputs.options import Doc, flag
 from auditor.record import Subject
 from auditor.version import VERSION, library_versions
 from auditor.wording import shown_path
@@ -35,7 +35,9 @@ def subject_of(*cases: Case) -> Subject:
 
 
 def versions_for(*cases: Case) -> dict[str, str]:
-    used = {library_of(part).package for case in cases if not case.stored for part in parts(case.model.estimator)}
+    used = {
+        library_of(part).package for case in cases if not case.stored for part in walk_estimators(case.model.estimator)
+    }
     return {
         "auditor": VERSION,
         "python": platform.python_version(),

@@ -4,39 +4,39 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from auditor.evidence.column_recovery import with_columns_found
-from auditor.evidence.lab import Lab
-from auditor.evidence.set_aside import with_ignored_columns_tried
-from auditor.evidence.split_recovery import with_test_rows_found
-from auditor.evidence.suspects import with_suspects_tried
-from auditor.evidence.weighting import with_weights_settled
+from auditor.evaluation.set_aside import with_ignored_columns_tried
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
 from auditor.leakage.catalogue import LEAKS
+from auditor.leakage.suspects import with_suspects_tried
 from auditor.leakage.target import TARGET_LEAKAGE
 from auditor.policy import Policy
+from auditor.reconstruction.column_recovery import with_columns_found
+from auditor.reconstruction.split_recovery import with_test_rows_found
+from auditor.reconstruction.weighting import with_weights_settled
+from auditor.refit.cache import RefitCache
 
 
-def prepared(lab: Lab, claims: list[Claim]) -> Lab:
-    """Return a Lab on the case with its columns, split, weights and dependent rows worked out, once for all claims."""
-    steps: list[Callable[[Lab], Case]] = [
+def prepared(refits: RefitCache, claims: list[Claim]) -> RefitCache:
+    """Return a cache on the case with its columns, split, weights and dependent rows worked out."""
+    steps: list[Callable[[RefitCache], Case]] = [
         with_columns_found,
         partial(with_test_rows_found, claims=claims),
         with_weights_settled,
     ]
     suspicions: dict[str, Callable[..., Case]] = {
         "declarations": with_ignored_columns_tried,
-        "groups": partial(with_suspects_tried, tie="groups"),
-        "time-order": partial(with_suspects_tried, tie="time-order"),
+        "groups": partial(with_suspects_tried, dependence="groups"),
+        "time-order": partial(with_suspects_tried, dependence="time-order"),
     }
     for check, step in suspicions.items():
-        if lab.case.options.runs(check):
+        if refits.case.options.runs(check):
             # A waiver takes the author's word, so what is found is reported and does not move the estimate.
-            steps.append(partial(step, may_adopt=lab.policy.waiver_for(check) is None))
+            steps.append(partial(step, may_adopt=refits.policy.waiver_for(check) is None))
     for settle in steps:
-        case = settle(lab)
-        lab = lab if case is lab.case else lab.on(case)
-    return lab
+        case = settle(refits)
+        refits = refits if case is refits.case else refits.on(case)
+    return refits
 
 
 def with_reviewers_scope(case: Case, policy: Policy) -> Case:

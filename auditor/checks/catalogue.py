@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from auditor.checks.baselines import challengers, knowledge, monotonic, rule, versus
 from auditor.checks.claim import calibration, declarations, holdout, no_skill, protocol, reproduction
-from auditor.checks.demands import claim_files, minimum_score, script
 from auditor.checks.leakage import (
     groups,
     overlap,
@@ -17,13 +17,13 @@ from auditor.checks.leakage import (
     time_order,
     tuning,
 )
-from auditor.checks.rivals import challengers, knowledge, monotonic, rule, versus
-from auditor.checks.size import event_budget, interval, learning_curve, rows_needed
+from auditor.checks.policy import claim_files, minimum_score, script
+from auditor.checks.sample_size import event_budget, interval, learning_curve, rows_needed
 from auditor.errors import InputError
-from auditor.evidence.lab import Lab
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 from auditor.wording import suggestion
 
 HEADINGS = ("What it checks", "Why it matters", "How to fix it", "What it cannot see", "References")
@@ -33,7 +33,7 @@ HEADINGS = ("What it checks", "Why it matters", "How to fix it", "What it cannot
 class Check:
     name: str
     title: str
-    run: Callable[[Case, Lab, Policy], Finding]
+    run: Callable[[Case, RefitCache, Policy], Finding]
     needs_training_rows: bool = False
     only_informs: bool = False  # so a fit of its own that fails says nothing of the claim
     is_leak: bool = False  # so it fails only a claim that is better than the honest figure
@@ -71,7 +71,7 @@ CHECKS = {
             is_leak=True,
             needs_training_rows=True,
         ),
-        Check("target-proxy", "Telltale columns", target_proxy.check, needs_training_rows=True),
+        Check("target-proxy", "Target leakage", target_proxy.check, needs_training_rows=True),
         Check("protocol", "Evaluation design", protocol.check),
         Check("declarations", "Author's terms", declarations.check),
         Check("no-skill", "Lead over no skill", no_skill.check),

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from auditor.checks.catalogue import CHECKS, Check, find_check
 from auditor.errors import AuditorError, CannotRefitError, InputError, NoEstimateError, one_line
-from auditor.evidence.estimate import basis
-from auditor.evidence.lab import Lab, no_recipe
-from auditor.evidence.withholding import why_no_estimate
-from auditor.inputs.options import Options
+from auditor.evaluation.estimate import basis
+from auditor.evaluation.withholding import why_no_estimate
+from auditor.inputs.config.options import Options
 from auditor.policy import Policy
 from auditor.privacy import without_cells
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache, no_recipe
 
 
 def refuse_unknown_checks(options: Options, policy: Policy) -> None:
@@ -24,24 +24,24 @@ def refuse_unknown_checks(options: Options, policy: Policy) -> None:
             raise InputError(f"The policy requires '{name}' but demands nothing of it. See auditor explain {name}.")
 
 
-def run_checks(lab: Lab) -> list[Finding]:
-    demanded = [*lab.policy.demanded, *(["claim-files"] if lab.case.dropped_claims else [])]
+def run_checks(refits: RefitCache) -> list[Finding]:
+    demanded = [*refits.policy.demanded, *(["claim-files"] if refits.case.dropped_claims else [])]
     checks = [check for check in CHECKS.values() if not check.is_demand or check.name in demanded]
-    return [_labelled(_run(check, lab), check, lab.policy) for check in checks]
+    return [_labelled(_run(check, refits), check, refits.policy) for check in checks]
 
 
-def _run(check: Check, lab: Lab) -> Finding:
-    options = lab.case.options
+def _run(check: Check, refits: RefitCache) -> Finding:
+    options = refits.case.options
     if check.name in options.skip:
         return Finding(status="skipped", summary="Left out by --skip.", remedy="Run the audit again without --skip.")
     if options.checks and check.name not in options.checks:
         return Finding(
             status="skipped", summary="Not named in --checks.", remedy="Run the audit again without --checks."
         )
-    if lab.case.stored is not None and check.needs_training_rows:
-        return Finding(status="skipped", summary=no_recipe(lab.case))
+    if refits.case.stored is not None and check.needs_training_rows:
+        return Finding(status="skipped", summary=no_recipe(refits.case))
     try:
-        return _beside_the_estimate(check.run(lab.case, lab, lab.policy), check, lab)
+        return _beside_the_estimate(check.run(refits.case, refits, refits.policy), check, refits)
     except (CannotRefitError, NoEstimateError) as error:
         return Finding(status="skipped", summary=str(error))
     except MemoryError:
@@ -49,23 +49,28 @@ def _run(check: Check, lab: Lab) -> Finding:
     except InputError:
         raise
     except AuditorError as error:
-        cause = without_cells(str(error), lab.case.table)
+        cause = without_cells(str(error), refits.case.table)
         if check.only_informs:
             return Finding(status="skipped", summary=cause)
     except Exception as error:
         logging.getLogger("auditor").debug("The check %s broke.", check.name, exc_info=True)
-        cause = f"The check broke with {type(error).__name__}: {without_cells(one_line(error), lab.case.table)}."
+        cause = f"The check broke with {type(error).__name__}: {without_cells(one_line(error), refits.case.table)}."
     return Finding(status="skipped", summary=cause, crashed=True, remedy=f"Resolve this, then audit again. {cause}")
 
 
-def _beside_the_estimate(finding: Finding, check: Check, lab: Lab) -> Finding:
+def _beside_the_estimate(finding: Finding, check: Check, refits: RefitCache) -> Finding:
     """Let nothing pass on a score that keeps a leak, and no leak fail a claim that the honest figure bears out."""
-    if finding.status == "pass" and check.passes_on_the_score and finding.basis == "measured" and why_no_estimate(lab):
+    if (
+        finding.status == "pass"
+        and check.passes_on_the_score
+        and finding.basis == "measured"
+        and why_no_estimate(refits)
+    ):
         summary = "There is no honest score to hold this against, so it is not ruled out."
         return Finding(status="note", summary=summary, basis="measured", not_ruled_out=True)
-    if finding.status == "fail" and check.is_leak and not why_no_estimate(lab):
-        claim = lab.case.claim
-        if claim.excess_over(basis(lab).run.score(claim.metric)) <= claim.tolerance:
+    if finding.status == "fail" and check.is_leak and not why_no_estimate(refits):
+        claim = refits.case.claim
+        if claim.excess_over(basis(refits).run.score(claim.metric)) <= claim.tolerance:
             return replace(
                 finding, status="warn", summary=f"{finding.summary} The claim is no better than the honest figure."
             )

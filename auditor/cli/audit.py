@@ -10,8 +10,8 @@ from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
 from auditor.cli.progress import progress_bar
 from auditor.errors import InputError
-from auditor.inputs.claim_set import dropped_claims, expand
-from auditor.inputs.options import DOCS
+from auditor.inputs.config.claim_set import dropped_claims, expand
+from auditor.inputs.config.options import DOCS
 
 if TYPE_CHECKING:
     from auditor.record import Record
@@ -33,13 +33,13 @@ def command(claim_files: tuple[str, ...], out: Path, formats: str, **options: An
 
 
 def audit_and_report(claim_files: Sequence[str], out: Path, formats: str, options: dict[str, Any]) -> int:
-    from auditor.report import press, summary, terminal
+    from auditor.report import render_process, summary, terminal
     from auditor.report.formats import parse_formats
 
     names, files = parse_formats(formats), expand(claim_files, options.get("gate"))
     if len(files) > 1 and options.get("disagreements"):
         raise InputError("--disagreements names one file, so it needs one claim file.")
-    with output.earlier_reports_held(out) as held, press.warmed_up(names) as render:
+    with output.earlier_reports_held(out) as held, render_process.warmed_up(names) as render:
         records = _records_by_stem(claim_files, files, options)
         try:
             for notice in dict.fromkeys(notice for record in records.values() for notice in record.notices):
@@ -55,8 +55,8 @@ def _records_by_stem(patterns: Sequence[str], files: list[Path], options: dict[s
     records: dict[str, Record] = {}
     given, revision = {name: value for name, value in options.items() if value is not None}, options.get("gate")
     with progress_bar() as progress:
-        from auditor.api.auditing import audit_options
-        from auditor.inputs.claim_file import read_claim_file
+        from auditor.api.audit import audit_options
+        from auditor.inputs.config.claim_file import read_claim_file
 
         for path in files:  # a typo in the last file should not wait for all the audits before it
             read_claim_file(path, is_gated=revision is not None)

@@ -6,7 +6,7 @@ import click
 from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
 from auditor.cli.progress import progress_bar
-from auditor.inputs.curve_options import CURVE_DOCS
+from auditor.inputs.config.curve_options import CURVE_DOCS
 from auditor.wording import number, printable
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ def command(out: Path, formats: str, **options: Any) -> None:
     \b
     auditor curve --model model.joblib --data heart.csv --target chd --metric auc --goal 0.8
     """
-    from auditor.report import press
+    from auditor.report import render_process
     from auditor.report.formats import parse_formats
 
     names, lines = parse_formats(formats, of_curve=True), [f"{'Rows':>10} {'Mean':>10} {'SD':>10} {'Fits':>5}  Model"]
-    with output.earlier_reports_held(out, "curve") as held, press.warmed_up(names) as render:
+    with output.earlier_reports_held(out, "curve") as held, render_process.warmed_up(names) as render:
         with progress_bar() as progress:
-            from auditor.api.curving import curve
+            from auditor.api.curve import curve
 
             def show(name: str, point: "CurvePoint") -> None:
                 lines.append(

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from auditor.errors import InputError
-from auditor.inputs.options import Doc, flag
+from auditor.inputs.config.options import Doc, flag
 
 
 def flags_for(docs: Mapping[str, Doc]) -> list[click.Parameter]:

@@ -7,7 +7,7 @@ from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
 from auditor.cli.progress import progress_bar
 from auditor.errors import InputError
-from auditor.inputs.options import DOCS
+from auditor.inputs.config.options import DOCS
 
 _DOCS = {
     name: doc
@@ -30,7 +30,7 @@ def command(claim_file: Path, **options: Any) -> None:
         raise InputError(f"{claim_file} already exists. Edit it, or name another file.")
     refuse_unwritable(claim_file.parent)
     with progress_bar() as progress:
-        from auditor.api.starting import draft_claim
+        from auditor.api.init import draft_claim
 
         text = draft_claim(values_of(options, _DOCS), claim_file.parent, progress)
     write_atomically({claim_file: text.encode()})

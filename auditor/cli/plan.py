@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from auditor.cli.flags import flags_for, values_of
-from auditor.inputs.options import docs_of
-from auditor.inputs.plan_options import PlanOptions
+from auditor.inputs.config.options import docs_of
+from auditor.inputs.config.plan_options import PlanOptions
 
 _DOCS = docs_of(PlanOptions)
 
@@ -18,7 +18,7 @@ def command(form: str, **options: Any) -> None:
     \b
     auditor plan --rows 400 --prevalence 0.15 --predictors 6 --auc 0.8 --accuracy 0.8 --test-rows 80
     """
-    from auditor.api.planning import plan
+    from auditor.api.plan import plan
 
     result = plan(**values_of(options, _DOCS))
     if form == "json":

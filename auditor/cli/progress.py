@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from auditor.cli.output import notify
 
 if TYPE_CHECKING:
-    from auditor.evidence.lab import Progress as Update
+    from auditor.refit.cache import Progress as Update
 
 _SECONDS_BETWEEN_LOG_LINES = 15
 
@@ -28,7 +28,7 @@ def _load_libraries() -> None:
     """Their imports make a million lasting objects, which the collector would visit again and again."""
     if "sklearn" not in sys.modules:
         gc.disable()
-        import_module("auditor.api.auditing")
+        import_module("auditor.api.audit")
         gc.freeze()
         gc.enable()
 

@@ -23,7 +23,7 @@ def command(files: tuple[Path, ...], form: str, only_leaks: bool) -> int:
     """Read training scripts or notebooks for leaks, without running them."""
     from msgspec import to_builtins
 
-    from auditor.api.scanning import scan
+    from auditor.api.scan import scan
 
     result = scan(*files)
     if only_leaks:
@@ -42,7 +42,7 @@ def command(files: tuple[Path, ...], form: str, only_leaks: bool) -> int:
 
 
 def _show(findings: "list[Finding]") -> None:
-    from auditor.evidence.script.reader import place
+    from auditor.lineage.static.reader import place
 
     advised = set()
     for finding in findings:

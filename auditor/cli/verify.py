@@ -6,7 +6,7 @@ import click
 
 from auditor.cli.flags import flags_for, values_of
 from auditor.cli.progress import progress_bar
-from auditor.inputs.options import DOCS, ROLES
+from auditor.inputs.config.options import DOCS, ROLES
 from auditor.wording import on_one_line
 
 _DOCS = {role: replace(DOCS[role], help=f"The {role} file.") for role in ROLES} | {"trust": DOCS["trust"]}
@@ -24,7 +24,7 @@ def command(record: Path, rerun: bool, **options: Any) -> int:
     \b
     auditor verify audit.pdf --model model.joblib --data heart.csv
     """
-    from auditor.api.verifying import verify
+    from auditor.api.verify import verify
 
     with progress_bar(will_fit=rerun) as progress:
         result = verify(record, rerun=rerun, progress=progress, **values_of(options, _DOCS))

@@ -11,7 +11,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
 from auditor.estimators.calls import call_model
-from auditor.estimators.introspection import chain, is_sampler, is_supervised_selector
+from auditor.estimators.introspection import is_sampler, is_supervised_selector, pipeline_steps
 from auditor.stats.types import Array
 
 
@@ -42,7 +42,7 @@ class TermTracer:
             return self._columnwise(step, terms, rows)
         if isinstance(step, FeatureUnion):
             branches = [branch for _, branch in step.transformer_list if branch != "drop"]
-            return [term for branch in branches for term in self.through(chain(branch), terms, rows)[0]]
+            return [term for branch in branches for term in self.through(pipeline_steps(branch), terms, rows)[0]]
         if hasattr(step, "get_support"):
             support = step.get_support()
             if is_supervised_selector(step):
@@ -55,7 +55,7 @@ class TermTracer:
         return [
             term
             for branch, positions, selected in branches(step, rows)
-            for term in self.through(chain(branch), [terms[position] for position in positions], selected)[0]
+            for term in self.through(pipeline_steps(branch), [terms[position] for position in positions], selected)[0]
         ]
 
 

@@ -27,20 +27,20 @@ def is_supervised_selector(step: Any) -> bool:
     return hasattr(step, "get_support") and type(step).__name__ != "VarianceThreshold"
 
 
-def chain(model: Any) -> list[Any]:
+def pipeline_steps(model: Any) -> list[Any]:
     """Return the fitted steps that a row passes through, with pipelines and searches opened up."""
     if is_skipped(model):
         return []
     if is_frozen(model):
-        return chain(model.estimator)
+        return pipeline_steps(model.estimator)
     if is_search(model):
-        return chain(model.best_estimator_)
+        return pipeline_steps(model.best_estimator_)
     if isinstance(model, Pipeline):
-        return [link for _, step in model.steps for link in chain(step)]
+        return [link for _, step in model.steps for link in pipeline_steps(step)]
     return [model]
 
 
-def parts(model: Any) -> Iterator[Any]:
+def walk_estimators(model: Any) -> Iterator[Any]:
     """Yield every estimator inside a model, fitted copies and unfitted templates alike."""
     waiting, seen = [model], set()
     while waiting:
@@ -58,21 +58,21 @@ def parts(model: Any) -> Iterator[Any]:
 
 
 def describe(model: Any) -> str:
-    steps = " → ".join(type(step).__name__ for step in chain(model))
+    steps = " → ".join(type(step).__name__ for step in pipeline_steps(model))
     return f"{type(model).__name__} over {steps}" if is_search(model) else steps
 
 
 def frozen_steps(model: Any) -> list[Any]:
-    return [step for part in parts(model) if is_frozen(part) for step in chain(part)]
+    return [step for part in walk_estimators(model) if is_frozen(part) for step in pipeline_steps(part)]
 
 
 def is_unseeded(model: Any) -> bool:
-    """Say whether any part has a seed that was left unset. CatBoost's default seed is fixed."""
-    return any(not isinstance(vars(part).get("random_state", 0), Integral) for part in parts(model))
+    """Return whether any part has a seed that was left unset. CatBoost's default seed is fixed."""
+    return any(not isinstance(vars(part).get("random_state", 0), Integral) for part in walk_estimators(model))
 
 
 def is_plain_pipeline(model: Any) -> bool:
-    """Say whether running the steps one by one is the same as running the model; a subclass may differ."""
+    """Return whether running the steps one by one is the same as running the model; a subclass may differ."""
     return isinstance(model, Pipeline) and type(model).__module__ in ("sklearn.pipeline", "imblearn.pipeline")
 
 

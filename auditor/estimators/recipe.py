@@ -120,7 +120,7 @@ def is_splitter(item: Any) -> bool:
 
 
 def has_fixed_folds(cv: Any) -> bool:
-    """Say whether this `cv` setting gives the same folds every time."""
+    """Return whether this `cv` setting gives the same folds every time."""
     is_random = getattr(cv, "shuffle", True) and hasattr(cv, "random_state")
     return not is_random or isinstance(cv.random_state, int | np.integer)
 

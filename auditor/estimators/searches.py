@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from auditor.estimators.early_stopping import stopping_scores
-from auditor.estimators.introspection import is_frozen, is_search, parts
+from auditor.estimators.introspection import is_frozen, is_search, walk_estimators
 from auditor.estimators.libraries import library_of
 from auditor.estimators.libraries.base import Settings
 from auditor.estimators.recipe import has_fixed_folds
@@ -42,7 +42,7 @@ class Tuner:
 
 def tuners_of(model: Any) -> list[Tuner]:
     """Return every fitted part of the model that chose among several candidates."""
-    return [tuner for tuner in map(_read, parts(model)) if tuner is not None and tuner.candidates > 1]
+    return [tuner for tuner in map(_read, walk_estimators(model)) if tuner is not None and tuner.candidates > 1]
 
 
 def _read(part: Any) -> Tuner | None:

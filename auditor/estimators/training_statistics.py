@@ -7,15 +7,15 @@ import numpy as np
 from scipy.special import expit
 
 from auditor.estimators.calls import call_model, own_copy
-from auditor.estimators.introspection import is_supervised_selector, parts
+from auditor.estimators.introspection import is_supervised_selector, walk_estimators
 from auditor.stats.types import Array
 
 # Takes training rows, in order, and returns differences that are all near zero for the right ones.
-Fingerprint = Callable[[Array], Array]
-_MOST_NUMBERS, _MOST_LEAVES = 12, 60
+TrainingStatistic = Callable[[Array], Array]
+_MAX_NUMBERS, _MAX_LEAVES = 12, 60
 
 
-def training_statistic(step: Any, features: Any, labels: Array) -> Fingerprint | None:
+def training_statistic(step: Any, features: Any, labels: Array) -> TrainingStatistic | None:
     """Return a test of which rows the step was fitted on, or None if it keeps nothing that would tell."""
     try:
         values = np.asarray(features.toarray() if hasattr(features, "toarray") else features, dtype=float)
@@ -25,7 +25,7 @@ def training_statistic(step: Any, features: Any, labels: Array) -> Fingerprint |
     if "tree_" in state or "_n_samples_bootstrap" in state:
         return _leaf_counts(step, values)
     if "support_vectors_" in state and isinstance(step.support_vectors_, np.ndarray) and step.support_vectors_.size:
-        return lambda train: (values[train[step.support_]] - step.support_vectors_).sum(axis=0)[:_MOST_NUMBERS]
+        return lambda train: (values[train[step.support_]] - step.support_vectors_).sum(axis=0)[:_MAX_NUMBERS]
     if isinstance(state.get("_fit_X"), np.ndarray):
         return _sums(values - step._fit_X.mean(axis=0))
     if (means := state.get("theta_", state.get("means_"))) is not None and "classes_" in state:
@@ -42,18 +42,18 @@ def training_statistic(step: Any, features: Any, labels: Array) -> Fingerprint |
     return None
 
 
-def _sums(terms: Array, total: Array | None = None) -> Fingerprint:
-    kept = np.nan_to_num(terms[:, :_MOST_NUMBERS])
-    expected = 0 if total is None else total[:_MOST_NUMBERS]
+def _sums(terms: Array, total: Array | None = None) -> TrainingStatistic:
+    kept = np.nan_to_num(terms[:, :_MAX_NUMBERS])
+    expected = 0 if total is None else total[:_MAX_NUMBERS]
     return lambda train: np.asarray(kept[train].sum(axis=0) - expected)
 
 
-def _leaf_counts(step: Any, values: Array) -> Fingerprint:
+def _leaf_counts(step: Any, values: Array) -> TrainingStatistic:
     is_forest = "tree_" not in vars(step)
     tree = (step.estimators_[0] if is_forest else step).tree_
     drawn = np.unique(step.estimators_samples_[0]) if is_forest else slice(None)
     leaves = tree.apply(np.ascontiguousarray(values, dtype=np.float32))
-    largest = np.argsort(-np.where(tree.children_left < 0, tree.n_node_samples, 0))[: min(_MOST_LEAVES, tree.n_leaves)]
+    largest = np.argsort(-np.where(tree.children_left < 0, tree.n_node_samples, 0))[: min(_MAX_LEAVES, tree.n_leaves)]
 
     def difference(train: Array) -> Array:
         counts = np.bincount(leaves[train[drawn]], minlength=tree.node_count)
@@ -66,7 +66,7 @@ def learned_numbers(transformer: Any, probe: Any) -> Array:
     """Return numbers that show what a transformer learned: its selectors' scores, and its output."""
     scores = [
         np.ravel(values)
-        for part in parts(transformer)
+        for part in walk_estimators(transformer)
         if is_supervised_selector(part)
         for values in (getattr(part, "scores_", None), getattr(getattr(part, "estimator_", None), "coef_", None))
         if isinstance(values, np.ndarray)

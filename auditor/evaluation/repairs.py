@@ -4,83 +4,87 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from auditor.evidence.as_saved import as_saved, is_refit_faithful
-from auditor.evidence.balance import rebalancing
-from auditor.evidence.inflation import Price, price_between
-from auditor.evidence.lab import Lab, shared
-from auditor.evidence.plausibility import plausibility, protocol_draws
-from auditor.evidence.variant import Variant
+from auditor.detection import Found, evidence_of
 from auditor.leakage.base import Leak
 from auditor.leakage.catalogue import LEAKS
 from auditor.leakage.dependence import DependentRows
+from auditor.leakage.inflation import Inflation, inflation_between
 from auditor.leakage.preprocessing import gaps_that_matter
 from auditor.leakage.resampling import RESAMPLING, oversampled_rows
 from auditor.leakage.target import TARGET_LEAKAGE
-from auditor.reconstruction.detection import Found, evidence_of
+from auditor.reconstruction.as_saved import as_saved, is_refit_faithful
+from auditor.reconstruction.balance import rebalancing
+from auditor.reconstruction.plausibility import plausibility, protocol_draws
 from auditor.reconstruction.whole_recipe import whole_recipe
+from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.experiment import Experiment
 
 
-@shared
-def honest_variant(lab: Lab) -> Variant:
+@cached_per_claim
+def honest_experiment(refits: RefitCache) -> Experiment:
     """Return the author's whole recipe, with every leak in scope repaired."""
-    variant = whole_recipe(lab)
+    experiment = whole_recipe(refits)
     for leak in LEAKS:
-        variant = leak.repair(lab, variant)
-    return variant
+        experiment = leak.repair(refits, experiment)
+    return experiment
 
 
-def removed_columns(lab: Lab) -> tuple[str, ...]:
+def removed_columns(refits: RefitCache) -> tuple[str, ...]:
     """Return the columns that the honest estimate leaves out, or whose filled gaps it fills again."""
-    if lab.case.stored is not None:
+    if refits.case.stored is not None:
         return ()
-    return (*TARGET_LEAKAGE.columns(lab), *(each.name for each in gaps_that_matter(lab)))
+    return (*TARGET_LEAKAGE.columns(refits), *(each.name for each in gaps_that_matter(refits)))
 
 
-def price(lab: Lab, leak: Leak, repaired: Variant | None = None) -> Price | None:
+def measure_inflation(refits: RefitCache, leak: Leak, repaired: Experiment | None = None) -> Inflation | None:
     """Return the flaw's cost, or None if the author's fit cannot be repeated, or the flaw cannot be put back."""
-    if not is_refit_faithful(lab):
+    if not is_refit_faithful(refits):
         return None
-    repaired = repaired or honest_variant(lab)
+    repaired = repaired or honest_experiment(refits)
     # Respecting groups or time changes the folds themselves, so those two scores cannot be paired.
-    return price_between(lab, leak.reintroduce(lab, repaired), repaired, is_paired=not isinstance(leak, DependentRows))
+    return inflation_between(
+        refits, leak.reintroduce(refits, repaired), repaired, is_paired=not isinstance(leak, DependentRows)
+    )
 
 
-def explains_claim(lab: Lab, leak: Leak, repaired: Variant | None = None) -> Literal["fail", "warn"] | None:
+def explains_claim(
+    refits: RefitCache, leak: Leak, repaired: Experiment | None = None
+) -> Literal["fail", "warn"] | None:
     """Return "fail" or "warn" if the claim is plausible with this leak and not without it; otherwise None."""
-    repaired = repaired or replace(as_saved(lab), ignores=lab.case.structure.suspected, prefit_steps=frozenset())
-    flawed, claim = leak.reintroduce(lab, repaired), lab.case.claim
-    if flawed == repaired or (honest := plausibility(lab, repaired)).judgement == "plausible":
+    repaired = repaired or replace(as_saved(refits), ignores=refits.case.structure.suspected, prefit_steps=frozenset())
+    flawed, claim = leak.reintroduce(refits, repaired), refits.case.claim
+    if flawed == repaired or (honest := plausibility(refits, repaired)).judgement == "plausible":
         return None
-    with_it = plausibility(lab, flawed)
+    with_it = plausibility(refits, flawed)
     if with_it.judgement != "plausible":
         return None
     # A flaw that would give far more than was claimed is not what the author did.
     is_nearer = abs(claim.value - with_it.expected) < abs(claim.value - honest.expected)
-    if not is_nearer and abs(protocol_draws(lab, flawed).z(claim.value)) > lab.policy.warn_sd:
+    if not is_nearer and abs(protocol_draws(refits, flawed).z(claim.value)) > refits.policy.warn_sd:
         return None
     return "fail" if honest.judgement == "implausible" else "warn"
 
 
-@shared
-def resampled_before_split(lab: Lab) -> tuple[Literal["fail", "warn"], Variant] | None:
+@cached_per_claim
+def resampled_before_split(refits: RefitCache) -> tuple[Literal["fail", "warn"], Experiment] | None:
     """Return how surely the claim needs the classes to have been rebalanced first, and the repaired recipe."""
-    balance = evidence_of(rebalancing(lab))
-    if balance is None or isinstance(oversampled_rows(lab), Found):
+    balance = evidence_of(rebalancing(refits))
+    if balance is None or isinstance(oversampled_rows(refits), Found):
         return None
     for resampler in balance.candidates:
-        if status := explains_claim(lab, RESAMPLING, replace(as_saved(lab), resampler=resampler)):
-            return status, replace(honest_variant(lab), resampler=resampler)
+        if status := explains_claim(refits, RESAMPLING, replace(as_saved(refits), resampler=resampler)):
+            return status, replace(honest_experiment(refits), resampler=resampler)
     return None
 
 
-def cumulative_repairs(lab: Lab, leaks: Sequence[Leak]) -> list[tuple[str, float]]:
+def cumulative_repairs(refits: RefitCache, leaks: Sequence[Leak]) -> list[tuple[str, float]]:
     """Return the score with all these leaks in place, then after each repair in turn."""
-    variant, steps = honest_variant(lab), []
+    experiment, steps = honest_experiment(refits), []
     for leak in reversed(leaks):
-        if (flawed := leak.reintroduce(lab, variant)) != variant:
-            steps.append((leak.step, lab.score(variant)))
-            variant = flawed
+        if (flawed := leak.reintroduce(refits, experiment)) != experiment:
+            steps.append((leak.step, refits.score(experiment)))
+            experiment = flawed
     if steps:
         flaws = "flaws" if len(steps) > 1 else "flaw"
-        steps.append((f"Re-run with the {flaws} left in", lab.score(variant)))
+        steps.append((f"Re-run with the {flaws} left in", refits.score(experiment)))
     return steps[::-1]

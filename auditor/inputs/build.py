@@ -10,27 +10,27 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.case import Case, StoredPredictions
-from auditor.inputs.cells import tidy_cells
 from auditor.inputs.claim import metric_name, parse_claim
-from auditor.inputs.columns import Columns, match_columns
+from auditor.inputs.config.options import Options
 from auditor.inputs.design import Holdout, Split, read_design
 from auditor.inputs.files import hash_file, is_path
-from auditor.inputs.held_out import Joined, join, read_test_table
-from auditor.inputs.limits import MOST_CLASSES
-from auditor.inputs.model import Model, read_model
-from auditor.inputs.options import Options
+from auditor.inputs.limits import MAX_CLASSES
+from auditor.inputs.models.model import Model, read_model
 from auditor.inputs.scorers import read_metric, task_of_metric
 from auditor.inputs.script import read_script
-from auditor.inputs.stored import outcome_column, read_stored
 from auditor.inputs.structure import read_structure
-from auditor.inputs.table import Table, find_column, read_table
+from auditor.inputs.tables.cells import tidy_cells
+from auditor.inputs.tables.columns import Columns, match_columns
+from auditor.inputs.tables.held_out import Joined, join, read_test_table
+from auditor.inputs.tables.stored import outcome_column, read_stored
+from auditor.inputs.tables.table import Table, find_column, read_table
 from auditor.inputs.trial_run import scorable
 from auditor.privacy import MAX_HIDDEN_ROWS, common_levels
 from auditor.stats.metrics.metric import Metric
 from auditor.tasks import BINARY, MULTICLASS, REGRESSION
 from auditor.tasks.outcome import Outcome, label_key, read_outcome, read_weights
 
-_LEAST_EVENTS, _LEAST_ROWS = 3, 10
+_MIN_EVENTS, _MIN_ROWS = 3, 10
 
 
 def build_cases(options: Options) -> list[Case]:
@@ -183,10 +183,8 @@ def _outcome(
                 f"Most of the {len(classes):,} values of '{rows.outcome.name}' are too rare to be classes. "
                 "Check --target."
             )
-    if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"The outcome has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Check --target."
-        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"The outcome has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Check --target.")
     metrics = [read_metric(each, task) for each in metric_names]
     strictest = max(metrics, key=lambda metric: metric.depends_on_positive)
     if options.threshold is not None:
@@ -196,9 +194,9 @@ def _outcome(
             raise InputError(f"--threshold is a risk between 0 and 1, not {options.threshold:g}.")
         strictest = replace(strictest, label="threshold", depends_on_positive=True)
     outcome = read_outcome(rows.outcome, task, classes, options.positive, strictest)
-    if len(outcome.truth) < _LEAST_ROWS or (task.has_event and outcome.rarer_count() < _LEAST_EVENTS):
+    if len(outcome.truth) < _MIN_ROWS or (task.has_event and outcome.rarer_count() < _MIN_EVENTS):
         raise InputError(
-            f"An audit needs at least {_LEAST_ROWS} rows, and {_LEAST_EVENTS} in the rarer class. {name} has too few."
+            f"An audit needs at least {_MIN_ROWS} rows, and {_MIN_EVENTS} in the rarer class. {name} has too few."
         )
     if options.weights is None:
         return replace(outcome, threshold=options.threshold), metrics[0], []

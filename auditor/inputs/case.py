@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from auditor.inputs.claim import Claim
-from auditor.inputs.claim_set import DroppedClaim
+from auditor.inputs.config.claim_set import DroppedClaim
+from auditor.inputs.config.options import Options
 from auditor.inputs.dataset import Dataset
 from auditor.inputs.design import CrossValidation, Design, Holdout, Split
 from auditor.inputs.expression import Evaluated
 from auditor.inputs.knowledge import Knowledge
-from auditor.inputs.model import Model
-from auditor.inputs.options import Options
+from auditor.inputs.models.model import Model
 from auditor.inputs.script import Script
 from auditor.inputs.structure import Suspect
 from auditor.record import InputHash
@@ -22,7 +22,7 @@ from auditor.stats.types import Array
 from auditor.tasks.predictions import Predictions
 
 # Repeats average out the luck of the folds, which is already small on this many rows or cells.
-_MOST_REPEATS, _ROWS_IN_ALL_REPEATS, _CELLS_IN_ALL_REPEATS = 10, 40_000, 10_000_000
+_MAX_REPEATS, _ROWS_IN_ALL_REPEATS, _CELLS_IN_ALL_REPEATS = 10, 40_000, 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +109,11 @@ class Case(Dataset):
     @property
     def usual_repeats(self) -> int:
         cells = self.rows * max(1, len(self.columns.taken))
-        return max(1, min(_MOST_REPEATS, _ROWS_IN_ALL_REPEATS // self.rows, _CELLS_IN_ALL_REPEATS // cells))
+        return max(1, min(_MAX_REPEATS, _ROWS_IN_ALL_REPEATS // self.rows, _CELLS_IN_ALL_REPEATS // cells))
 
     @property
     def is_large(self) -> bool:
-        """Say whether one set of folds scores much the same as another."""
+        """Return whether one set of folds scores much the same as another."""
         return 2 * self.rows > _ROWS_IN_ALL_REPEATS
 
     def features(self) -> Any:

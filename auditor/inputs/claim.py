@@ -12,9 +12,9 @@ from auditor.tasks import BINARY, Task
 from auditor.wording import listed
 
 _FORM = re.compile(r"\s*([^=:]+?)\s*[=:]\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)\s*")
-_LEAST_DECIMALS = 2
+_MIN_DECIMALS = 2
 # Further digits depend on the order of a sum, and on whether the author's arrays were float32.
-_MOST_DIGITS = 6
+_MAX_DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Claim:
 
     @property
     def is_sharp(self) -> bool:
-        """Say whether it has three telling digits or more, so that another number seldom matches it."""
+        """Return whether it has three telling digits or more, so that another number seldom matches it."""
         return self.tolerance < 1e-3 * self.scale
 
     @property
@@ -41,8 +41,8 @@ class Claim:
         return f"{score:.{max(0, self.decimals + (0 if self.tolerance < 1e-4 * self.scale else extra))}f}"
 
     def matches(self, score: float) -> bool:
-        """Say whether the score rounds to the claim."""
-        slack = self.tolerance if self.tolerance < 10.0**-_MOST_DIGITS * self.scale else 1e-12 * self.scale
+        """Return whether the score rounds to the claim."""
+        slack = self.tolerance if self.tolerance < 10.0**-_MAX_DIGITS * self.scale else 1e-12 * self.scale
         return abs(score - self.value) <= self.tolerance + slack
 
     def excess_over(self, score: float) -> float:
@@ -87,8 +87,8 @@ def parse_claim(text: str, task: Task = BINARY) -> Claim:
     size = written.adjusted() + 1 if has_units and value else 0
     decimals = -int(written.as_tuple().exponent)
     if not has_units or (metric.needs != "values" and size <= 0):
-        decimals = max(decimals, _LEAST_DECIMALS)
+        decimals = max(decimals, _MIN_DECIMALS)
     elif decimals <= 0:  # the zeros of 34000 may only be holding places, though two digits always count
         decimals = max(-int(written.normalize().as_tuple().exponent), min(0, 2 - size))
-    decimals = min(decimals, _MOST_DIGITS - size)
+    decimals = min(decimals, _MAX_DIGITS - size)
     return Claim(metric, value, decimals, 10.0**size)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.columns import Columns
 from auditor.inputs.structure import Structure
+from auditor.inputs.tables.columns import Columns
 from auditor.stats.types import Array
 from auditor.tasks.outcome import Outcome
 

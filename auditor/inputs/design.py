@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from auditor.errors import InputError, one_line
-from auditor.inputs.options import Options
+from auditor.inputs.config.options import Options
 from auditor.stats.types import Array
 from auditor.tasks.outcome import Outcome
 

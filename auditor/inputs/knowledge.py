@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from auditor.errors import InputError
 from auditor.inputs.expression import Evaluated, evaluate
 from auditor.inputs.files import convert_table, is_path, read_toml
-from auditor.inputs.table import find_column, read_table
+from auditor.inputs.tables.table import find_column, read_table
 from auditor.names import fold
 from auditor.privacy import level_suggestion
 from auditor.record import InputHash

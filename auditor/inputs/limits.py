@@ -11,9 +11,9 @@ from typing import IO, Any
 
 from auditor.errors import InputError
 
-MOST_BYTES = 2 * 2**30  # of a file, and of what it decompresses to
-MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10_000_000, 100_000, 500_000_000
-MOST_CLASSES = 1000
+MAX_BYTES = 2 * 2**30  # of a file, and of what it decompresses to
+MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 10_000_000, 100_000, 500_000_000
+MAX_CLASSES = 1000
 _CHUNK = 2**22
 
 _OPENERS: dict[bytes, Callable[[Any], Any]] = {
@@ -30,8 +30,8 @@ def unpacking(content: bytes) -> IO[bytes] | None:
 
 
 def refuse_size(size: int, name: object) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{name} holds more than the limit of {MOST_BYTES / 2**30:g} GB. Give a smaller file.")
+    if size > MAX_BYTES:
+        raise InputError(f"{name} holds more than the limit of {MAX_BYTES / 2**30:g} GB. Give a smaller file.")
 
 
 def refuse_large_stream(stream: IO[bytes], name: object) -> None:
@@ -49,9 +49,9 @@ def refuse_large_archive(content: bytes, name: object) -> None:
 
 def refuse_shape(rows: int, columns: int, name: object) -> None:
     for count, most, noun in (
-        (rows, MOST_ROWS, "rows"),
-        (columns, MOST_COLUMNS, "columns"),
-        (rows * columns, MOST_CELLS, "cells"),
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
     ):
         if count > most:
             raise InputError(f"{name} has {count:,} {noun}, and the limit is {most:,}. Audit a random sample of it.")

@@ -15,9 +15,9 @@ from auditor.inputs.design import Holdout
 from auditor.inputs.expression import Evaluated, evaluate
 from auditor.inputs.files import hash_file, is_path
 from auditor.inputs.knowledge import read_knowledge
-from auditor.inputs.model import read_model
-from auditor.inputs.stored import read_stored
-from auditor.inputs.table import read_table
+from auditor.inputs.models.model import read_model
+from auditor.inputs.tables.stored import read_stored
+from auditor.inputs.tables.table import read_table
 from auditor.names import Lookup
 from auditor.stats.types import Array
 from auditor.tasks import MULTICLASS

@@ -15,14 +15,14 @@ from auditor.stats.types import Array
 from auditor.tasks import MULTICLASS, REGRESSION, TASKS, Task
 from auditor.wording import suggestion
 
-_OF_QUANTITIES = ("error", "deviance", "variance", "r2")
+_OF_CONTINUOUS = ("error", "deviance", "variance", "r2")
 _OF_PROBABILITIES = ("roc_auc", "top_k", "log_loss", "brier")
 
 
 def task_of_metric(name: str) -> Task | None:
     """Return the regression task if the metric is of a quantity, and None if it is of classes."""
-    is_of_quantity = find_metric(name, REGRESSION.metrics) or any(word in metric_key(name) for word in _OF_QUANTITIES)
-    return REGRESSION if is_of_quantity else None
+    is_continuous = find_metric(name, REGRESSION.metrics) or any(word in metric_key(name) for word in _OF_CONTINUOUS)
+    return REGRESSION if is_continuous else None
 
 
 def read_metric(name: str, task: Task) -> Metric:
@@ -55,7 +55,7 @@ def metrics_by_task(name: str) -> dict[Task, Metric]:
     return found
 
 
-class _Quantities(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class _StoredValues(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Hands stored predictions to a scorer, which wants a model."""
 
     def predict(self, stored: Array) -> Array:
@@ -87,7 +87,7 @@ def _from_scorer(name: str, task: Task) -> Metric:
         is_counts = bool((weights % 1 == 0).all() and weights.sum() <= 2 * len(weights))
         rows = np.repeat(np.arange(len(truth)), weights.astype(int)) if is_counts else np.arange(len(truth))
         count = predicted.shape[1] if predicted.ndim == 2 else 2 if task.has_event else int(truth.max()) + 1
-        model, outcomes = (_Quantities(), truth) if not task.has_classes else (_Classes(count), truth.astype(int))
+        model, outcomes = (_StoredValues(), truth) if not task.has_classes else (_Classes(count), truth.astype(int))
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = scorer(

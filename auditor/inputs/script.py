@@ -16,8 +16,8 @@ from auditor.inputs.files import hash_of, read_bytes
 from auditor.record import InputHash
 from auditor.wording import shown_path
 
-MOST_FILE_BYTES = 500_000_000
-MOST_CODE_CHARACTERS = 2_000_000
+MAX_FILE_BYTES = 500_000_000
+MAX_CODE_CHARACTERS = 2_000_000
 
 _TOKEN = re.compile(
     r"""(?P<text>'''(?:\\.|[^\\])*?(?:'''|\Z)|\"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z)"""
@@ -66,9 +66,9 @@ class Script:
 
 
 def read_script(path: Path, *, is_published: bool = False) -> Script:
-    if path.is_file() and path.stat().st_size > MOST_FILE_BYTES:
+    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(
-            f"The source file {path} is over {MOST_FILE_BYTES // 10**6} MB. Give the code alone, without outputs."
+            f"The source file {path} is over {MAX_FILE_BYTES // 10**6} MB. Give the code alone, without outputs."
         )
     if path.is_char_device():
         raise InputError(f"The source file {path} is a device. Give a .py or .ipynb file.")
@@ -152,9 +152,9 @@ def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
 
 
 def _refuse_too_much_code(characters: int, path: Path) -> None:
-    if characters > MOST_CODE_CHARACTERS:
+    if characters > MAX_CODE_CHARACTERS:
         raise InputError(
-            f"The source file {path} holds over {MOST_CODE_CHARACTERS:,} characters of code. "
+            f"The source file {path} holds over {MAX_CODE_CHARACTERS:,} characters of code. "
             "Move embedded data to a file of its own."
         )
 

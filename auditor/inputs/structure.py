@@ -9,19 +9,19 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from auditor.errors import InputError
-from auditor.inputs.table import find_column
+from auditor.inputs.tables.table import find_column
 from auditor.names import fold
 from auditor.stats.types import Array
 
-Tie = Literal["groups", "time-order"]
-_LEAST_GROUPS, _LEAST_TIMES = 2, 3
+Dependence = Literal["groups", "time-order"]
+_MIN_GROUPS, _MIN_TIMES = 2, 3
 
 
 @dataclass(frozen=True)
 class Suspect:
     """A column that looks like a group or a time, with the model's skill when it is ignored and when it is not."""
 
-    tie: Tie
+    dependence: Dependence
     column: str
     why_not_tried: str = ""
     is_respected: bool = False  # the known split already keeps to it
@@ -36,19 +36,22 @@ class Structure:
     groups: Array | None = None  # a number for each row's group
     time_column: str | None = None
     times: Array | None = None  # the rank of each row's time
-    suspected: frozenset[Tie] = frozenset()  # found by the audit, and named by nobody
+    suspected: frozenset[Dependence] = frozenset()  # found by the audit, and named by nobody
 
     @property
     def columns(self) -> list[str]:
         return [name for name in dict.fromkeys((self.group_column, self.time_column)) if name is not None]
 
     @property
-    def ties(self) -> frozenset[Tie]:
-        present: dict[Tie, Array | None] = {"groups": self.groups, "time-order": self.times}
-        return frozenset(tie for tie, values in present.items() if values is not None)
+    def dependences(self) -> frozenset[Dependence]:
+        present: dict[Dependence, Array | None] = {"groups": self.groups, "time-order": self.times}
+        return frozenset(dependence for dependence, values in present.items() if values is not None)
 
-    def without(self, ties: frozenset[Tie]) -> "Structure":
-        groups, times = None if "groups" in ties else self.groups, None if "time-order" in ties else self.times
+    def without(self, dependences: frozenset[Dependence]) -> "Structure":
+        groups, times = (
+            None if "groups" in dependences else self.groups,
+            None if "time-order" in dependences else self.times,
+        )
         return replace(self, groups=groups, times=times)
 
     def at(self, rows: Array) -> "Structure":
@@ -68,9 +71,7 @@ def read_structure(frame: pd.DataFrame, table: str, *, group: str | None, time: 
     groups = times = None
     if group is not None:
         values = _complete(frame[group], "--group")
-        groups = _numbered(
-            values if is_numeric_dtype(values) else values.astype(str).map(fold), _LEAST_GROUPS, "--group"
-        )
+        groups = _numbered(values if is_numeric_dtype(values) else values.astype(str).map(fold), _MIN_GROUPS, "--group")
     if time is not None:
         times = time_ranks(frame[time])
     return Structure(group, groups, time, times)
@@ -78,7 +79,7 @@ def read_structure(frame: pd.DataFrame, table: str, *, group: str | None, time: 
 
 def time_ranks(values: "pd.Series[Any]") -> Array:
     """Return the rank of each row's time. Raises InputError if the column cannot be put in order."""
-    return _numbered(_as_times(_complete(values, "--time")), _LEAST_TIMES, "--time")
+    return _numbered(_as_times(_complete(values, "--time")), _MIN_TIMES, "--time")
 
 
 def _complete(values: "pd.Series[Any]", option: str) -> "pd.Series[Any]":
@@ -118,3 +119,16 @@ def read_dates(values: "pd.Series[Any]") -> "list[pd.Series[Any]]":
             return [standard]
         readings = [pd.to_datetime(text, dayfirst=first, errors="coerce", utc=True) for first in (False, True)]
     return [reading for reading in readings if reading.notna().all()]
+
+
+def previous_rows(structure: Structure, truth: Array) -> Array | None:
+    """Return for each row the latest earlier row of its group, or -1. None where no earlier outcome is a forecast."""
+    if structure.times is None:
+        return None
+    groups = np.zeros(len(truth), int) if structure.groups is None else structure.groups
+    keys = groups * (int(structure.times.max()) + 1) + structure.times
+    order = np.argsort(keys, kind="stable")
+    before = np.searchsorted(keys[order], keys) - 1
+    previous = np.where((before >= 0) & (groups[order[before]] == groups), order[before], -1)
+    # An outcome that never changes within a group is a fact about the subject, and is not known in advance.
+    return None if (truth[previous] == truth)[previous >= 0].all() else previous

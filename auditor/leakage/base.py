@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from auditor.evidence.lab import Lab
-from auditor.evidence.script.facts import TracedLeak
-from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
+from auditor.lineage.facts import TracedLeak
+from auditor.refit.cache import RefitCache
+from auditor.refit.experiment import Experiment
 
 
 @dataclass(frozen=True)
@@ -31,30 +31,30 @@ class Leak(ABC):
     def is_in_scope(self, case: Case) -> bool:
         return self.check not in case.left_in
 
-    def repair(self, lab: Lab, variant: Variant) -> Variant:
+    def repair(self, refits: RefitCache, experiment: Experiment) -> Experiment:
         """Return the experiment without this leak. Most are undone by any refit of the whole recipe."""
-        return variant
+        return experiment
 
     @abstractmethod
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
         """Return the repaired experiment with this leak put back, or unchanged if it cannot be."""
 
-    def condition(self, lab: Lab, variant: Variant) -> str | None:
+    def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
         """Return how the experiment avoids the leak, to complete "With ...", or None if it had no need to."""
         return None
 
-    def nested_step(self, lab: Lab, variant: Variant) -> str | None:
+    def nested_step(self, refits: RefitCache, experiment: Experiment) -> str | None:
         """Return what the experiment does inside each fold, to complete "With ... inside the folds", or None."""
         return None
 
-    def spoils_test_rows(self, lab: Lab) -> bool:
+    def spoils_test_rows(self, refits: RefitCache) -> bool:
         """Return whether the model or the table shows that the known test rows cannot give an honest score."""
         return False
 
-    def is_beyond_repair(self, lab: Lab) -> bool:
+    def is_beyond_repair(self, refits: RefitCache) -> bool:
         """Return whether the model or the table shows the leak, and no refit would be free of it."""
         return False
 
-    def undoes(self, lab: Lab, traced: TracedLeak) -> bool:
+    def undoes(self, refits: RefitCache, traced: TracedLeak) -> bool:
         """Return whether the audit's cross-validation is free of a leak of this kind that the script shows."""
         return False

@@ -17,7 +17,7 @@ _MIN_NEIGHBOURS = 60
 _MAX_P_VALUE = 1e-6
 # A class's mean may have been rounded before it was filled in. This is in the column's standard deviations.
 _ROUNDING = 0.01
-_RECORDED_DECIMALS, _MOST_FILLED = 2, 0.7
+_RECORDED_DECIMALS, _MAX_FILLED = 2, 0.7
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Spike:
 def subgroup_means(values: Array, labels: Array) -> tuple[Spike, ...]:
     """Return the values with more digits than the column is recorded to, if each is one class's alone."""
     has_extra_digits = np.abs(values - values.round(_RECORDED_DECIMALS)) > 1e-6 * np.maximum(np.abs(values), 1)
-    if not _MIN_SHARE < has_extra_digits.mean() < _MOST_FILLED or len(np.unique(labels[has_extra_digits])) < 2:
+    if not _MIN_SHARE < has_extra_digits.mean() < _MAX_FILLED or len(np.unique(labels[has_extra_digits])) < 2:
         return ()
     by_value = pd.Series(labels).groupby(values).agg(["size", "nunique", "first"])
     is_extra, is_pure = by_value.index.isin(values[has_extra_digits]), by_value["nunique"] == 1

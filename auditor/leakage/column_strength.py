@@ -10,16 +10,16 @@ from auditor.stats.association import separation, signals
 from auditor.stats.types import Array
 
 _BEYOND_DOUBT = 1e-3
-_PURE, _LEAST_COVERAGE = 0.99, 0.5
+_PURE, _MIN_COVERAGE = 0.99, 0.5
 
 
 def strength_by_chance(truth: Array, columns: int, units_per_row: float) -> float:
     """Return the strength that the best of this many columns of noise would hardly ever reach."""
-    reach = -ndtri(_BEYOND_DOUBT / 2 / columns) / np.sqrt(units_per_row)
+    half_width = -ndtri(_BEYOND_DOUBT / 2 / columns) / np.sqrt(units_per_row)
     if truth.dtype.kind == "f":
-        return float(reach / np.sqrt(len(truth)))
+        return float(half_width / np.sqrt(len(truth)))
     events = signals(truth).sum(axis=1).min()
-    return float(0.5 + reach * np.sqrt((len(truth) + 1) / (12 * events * (len(truth) - events))))
+    return float(0.5 + half_width * np.sqrt((len(truth) + 1) / (12 * events * (len(truth) - events))))
 
 
 def strength_of_guess(guess: Array, line: Array) -> float:
@@ -45,6 +45,6 @@ def out_of_fold_guesses(values: "pd.Series[Any]", lines: Array, folds: Array) ->
 def marks_only_the_rarer_class(marks: "pd.Series[Any]", truth: Array) -> bool:
     is_rare, flags = truth == (truth.mean() < 0.5), marks.to_numpy(dtype=bool, na_value=True)
     return any(
-        side.any() and is_rare[side].mean() >= _PURE and side[is_rare].mean() >= _LEAST_COVERAGE
+        side.any() and is_rare[side].mean() >= _PURE and side[is_rare].mean() >= _MIN_COVERAGE
         for side in (flags, ~flags)
     )

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.evidence.lab import Lab
-from auditor.evidence.variant import Variant
 from auditor.inputs.case import Case
-from auditor.inputs.structure import Tie
+from auditor.inputs.structure import Dependence
 from auditor.leakage.base import Advice, Leak
+from auditor.refit.cache import RefitCache
+from auditor.refit.experiment import Experiment
 
 
-def crossing_rows(case: Case, tie: Tie) -> int:
+def crossing_rows(case: Case, dependence: Dependence) -> int:
     split, groups, times = case.split, case.structure.groups, case.structure.times
     if split is None:
         return 0
-    if tie == "groups":
+    if dependence == "groups":
         return 0 if groups is None else int(np.isin(groups[split.test], groups[split.train]).sum())
     return 0 if times is None else int((times[split.test] < times[split.train].max()).sum())
 
@@ -23,13 +23,13 @@ def crossing_rows(case: Case, tie: Tie) -> int:
 class DependentRows(Leak):
     """Every refit keeps to the case's groups and times, so these need no repair of their own."""
 
-    check: Tie
+    check: Dependence
 
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
-        return replace(variant, ignores=variant.ignores | {self.check})
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        return replace(experiment, ignores=experiment.ignores | {self.check})
 
-    def spoils_test_rows(self, lab: Lab) -> bool:
-        return crossing_rows(lab.case, self.check) > 0
+    def spoils_test_rows(self, refits: RefitCache) -> bool:
+        return crossing_rows(refits.case, self.check) > 0
 
 
 class Groups(DependentRows):
@@ -42,8 +42,8 @@ class Groups(DependentRows):
     )
     step = "Groups kept apart"
 
-    def condition(self, lab: Lab, variant: Variant) -> str | None:
-        structure = lab.case.structure
+    def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        structure = refits.case.structure
         if structure.groups is None:
             return None
         return f"each {str(structure.group_column).removeprefix('the ')} kept to one fold"
@@ -59,8 +59,8 @@ class TimeOrder(DependentRows):
     )
     step = "Tested on later rows only"
 
-    def condition(self, lab: Lab, variant: Variant) -> str | None:
-        return None if lab.case.structure.times is None else "only later rows tested"
+    def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        return None if refits.case.structure.times is None else "only later rows tested"
 
 
 GROUPS, TIME_ORDER = Groups(), TimeOrder()

@@ -4,12 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.evidence.as_saved import as_saved, is_refit_faithful
-from auditor.evidence.inflation import Price, priced, priced_runs
-from auditor.evidence.lab import Lab, shared, shared_by_claims
-from auditor.evidence.replay import replay
-from auditor.evidence.variant import Variant
+from auditor.detection import Clear, Detection, Found, NotAssessed, evidence_of
 from auditor.leakage.base import Advice, Leak
+from auditor.leakage.inflation import Inflation, inflation_of, inflation_of_runs
 from auditor.leakage.resampling import added_rows, resampled_rows
 from auditor.leakage.row_matching import (
     MIN_COPIES,
@@ -21,7 +18,10 @@ from auditor.leakage.row_matching import (
     one_row_for_each_group,
     rows_with_a_match,
 )
-from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed, evidence_of
+from auditor.reconstruction.as_saved import as_saved, is_refit_faithful
+from auditor.reconstruction.replay import replay
+from auditor.refit.cache import RefitCache, cached, cached_per_claim
+from auditor.refit.experiment import Experiment
 from auditor.stats import bootstrap, duplicates
 from auditor.stats.proportion import z_for
 from auditor.wording import counted
@@ -29,23 +29,23 @@ from auditor.wording import counted
 _FOLDS = 5
 
 
-@shared
-def copies_price(lab: Lab) -> Price | None:
+@cached_per_claim
+def inflation_by_copies(refits: RefitCache) -> Inflation | None:
     """Return what the copies add to the score, or None if that cannot be measured."""
-    case, found = lab.case, evidence_of(copied_rows(lab))
+    case, found = refits.case, evidence_of(copied_rows(refits))
     if found is None:
         return None
     if case.split is not None:
-        return _on_test_rows(lab, found)
-    if not is_refit_faithful(lab):
+        return _on_test_rows(refits, found)
+    if not is_refit_faithful(refits):
         return None
-    variant = as_saved(lab)
-    runs = lab.run(variant), lab.run(replace(variant, dropped_rows=frozenset(found.redundant.tolist())))
-    return priced_runs(lab, *runs)
+    experiment = as_saved(refits)
+    runs = refits.run(experiment), refits.run(replace(experiment, dropped_rows=frozenset(found.redundant.tolist())))
+    return inflation_of_runs(refits, *runs)
 
 
-def _on_test_rows(lab: Lab, found: Duplicates) -> Price | None:
-    case, run = lab.case, replay(lab).run
+def _on_test_rows(refits: RefitCache, found: Duplicates) -> Inflation | None:
+    case, run = refits.case, replay(refits).run
     metric, clean = case.metric, run.without(found.scored)
     if not case.outcome.is_scorable(clean.rows):
         return None
@@ -56,49 +56,51 @@ def _on_test_rows(lab: Lab, found: Duplicates) -> Price | None:
         seed=sample.seed,
         is_slow=metric.is_slow,
     )
-    return priced(lab, sample.value, clean.score(metric), z_for(lab.policy.confidence) * float(moved.std()))
+    return inflation_of(refits, sample.value, clean.score(metric), z_for(refits.policy.confidence) * float(moved.std()))
 
 
-@shared
-def copies_that_matter(lab: Lab) -> Duplicates | None:
+@cached_per_claim
+def copies_that_matter(refits: RefitCache) -> Duplicates | None:
     """Return the copies if they flatter the score, or were put among the test rows in numbers."""
-    case = lab.case
-    if not DUPLICATES.is_in_scope(case) or (found := evidence_of(copied_rows(lab))) is None:
+    case = refits.case
+    if not DUPLICATES.is_in_scope(case) or (found := evidence_of(copied_rows(refits))) is None:
         return None
-    cost = copies_price(lab)
-    is_many = len(found.scored) >= lab.policy.material_copies * case.scored_rows
+    inflation = inflation_by_copies(refits)
+    is_many = len(found.scored) >= refits.policy.material_copies * case.scored_rows
     if found.is_beyond_a_random_split:
-        return found if is_many or (cost is not None and cost.is_clear) else None
-    if cost is None:
+        return found if is_many or (inflation is not None and inflation.is_clear) else None
+    if inflation is None:
         return found if is_many else None
-    return found if cost.is_clear and _are_memorised(lab, found) else None
+    return found if inflation.is_clear and _are_memorised(refits, found) else None
 
 
-def _are_memorised(lab: Lab, found: Duplicates) -> bool:
-    """Say whether the same rows score better with their copies in training than without.
+def _are_memorised(refits: RefitCache, found: Duplicates) -> bool:
+    """Return whether the same rows score better with their copies in training than without.
 
     Leaving out duplicates also changes which rows are scored, and that alone is no leak.
     """
-    if not is_refit_faithful(lab):
+    if not is_refit_faithful(refits):
         return True
-    variant, metric = as_saved(lab), lab.case.metric
-    folds = None if lab.case.split is None else replace(lab.folds, count=min(_FOLDS, lab.folds.count), repeats=1)
-    with_copies = lab.run(variant, folds).without(found.redundant)
-    without = lab.run(replace(variant, dropped_rows=frozenset(found.redundant.tolist())), folds)
-    return priced(lab, with_copies.score(metric), without.score(metric), 0).is_material
+    experiment, metric = as_saved(refits), refits.case.metric
+    folds = (
+        None if refits.case.split is None else replace(refits.folds, count=min(_FOLDS, refits.folds.count), repeats=1)
+    )
+    with_copies = refits.run(experiment, folds).without(found.redundant)
+    without = refits.run(replace(experiment, dropped_rows=frozenset(found.redundant.tolist())), folds)
+    return inflation_of(refits, with_copies.score(metric), without.score(metric), 0).is_material
 
 
-@shared_by_claims
-def copied_rows(lab: Lab) -> Detection[Duplicates]:
+@cached
+def copied_rows(refits: RefitCache) -> Detection[Duplicates]:
     """Look for copies, exact or not, among the rows that no sampler added."""
-    case, cells = lab.case, compared_cells(lab)
+    case, cells = refits.case, compared_cells(refits)
     if not cells.numbers.size and cells.categories.shape[1] == 1:
         return NotAssessed("The table has no columns but ids, so its rows cannot be compared.")
     identity = duplicates.identities(cells.codes())
     rows = one_row_for_each_group(case, identity)
-    added = added_rows(lab)
+    added = added_rows(refits)
     rows = np.setdiff1d(rows, list(added))
-    found = copies_in_test_rows(case, cells, rows) or exact_copies(case, cells, rows) or near_copies(lab, added)
+    found = copies_in_test_rows(case, cells, rows) or exact_copies(case, cells, rows) or near_copies(refits, added)
     if found is not None:
         return Found(found)
     if (repeats := len(rows_with_a_match(case, identity, rows))) >= MIN_COPIES:
@@ -109,9 +111,9 @@ def copied_rows(lab: Lab) -> Detection[Duplicates]:
     return Clear()
 
 
-@shared_by_claims
-def duplicate_count(lab: Lab) -> int:
-    return lab.case.rows - len(np.unique(duplicates.identities(compared_cells(lab).codes())))
+@cached
+def duplicate_count(refits: RefitCache) -> int:
+    return refits.case.rows - len(np.unique(duplicates.identities(compared_cells(refits).codes())))
 
 
 class DuplicateRows(Leak):
@@ -125,16 +127,16 @@ class DuplicateRows(Leak):
     )
     step = "Copied rows left out"
 
-    def repair(self, lab: Lab, variant: Variant) -> Variant:
-        if (copies := copies_that_matter(lab)) is None:
-            return variant
-        return replace(variant, dropped_rows=variant.dropped_rows | frozenset(copies.redundant.tolist()))
+    def repair(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        if (copies := copies_that_matter(refits)) is None:
+            return experiment
+        return replace(experiment, dropped_rows=experiment.dropped_rows | frozenset(copies.redundant.tolist()))
 
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
-        return replace(variant, dropped_rows=variant.dropped_rows & resampled_rows(lab))
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        return replace(experiment, dropped_rows=experiment.dropped_rows & resampled_rows(refits))
 
-    def condition(self, lab: Lab, variant: Variant) -> str | None:
-        return "the copied rows left out" if copies_that_matter(lab) else None
+    def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        return "the copied rows left out" if copies_that_matter(refits) else None
 
 
 DUPLICATES = DuplicateRows()

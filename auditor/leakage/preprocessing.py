@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditor.evidence.inflation import Price, price_between
-from auditor.evidence.lab import Lab, shared, shared_by_claims
-from auditor.evidence.script.facts import TracedLeak
-from auditor.evidence.source import script_leaks, table_is_the_scripts_input
-from auditor.evidence.terms import predictors
-from auditor.evidence.variant import Variant
+from auditor.detection import Clear, Detection, Found, evidence_of
 from auditor.leakage.base import Advice, Leak
 from auditor.leakage.class_spikes import MIN_SPIKE_ROWS, Spike, class_spikes, subgroup_means
+from auditor.leakage.inflation import Inflation, inflation_between
 from auditor.leakage.resampling import added_rows
-from auditor.reconstruction.detection import Clear, Detection, Found, evidence_of
+from auditor.lineage.facts import TracedLeak
+from auditor.lineage.source import script_leaks, table_is_the_scripts_input
+from auditor.reconstruction.predictors import predictors
 from auditor.reconstruction.whole_recipe import is_part_of_the_model, whole_recipe, with_saved_fits
+from auditor.refit.cache import RefitCache, cached, cached_per_claim
+from auditor.refit.experiment import Experiment
 from auditor.stats.target_encoding import is_mean_outcome
 from auditor.tasks import MULTICLASS
 from auditor.wording import listed
@@ -29,15 +29,15 @@ class FilledColumn:
 
     @property
     def is_shown(self) -> bool:
-        """Say whether the values are averages that nothing but the use of the outcome explains."""
+        """Return whether the values are averages that nothing but the use of the outcome explains."""
         return self.is_mean_outcome or (len(self.spikes) > 1 and all(spike.is_class_average for spike in self.spikes))
 
 
-@shared_by_claims
-def filled_by_class(lab: Lab) -> Detection[list[FilledColumn]]:
-    case = lab.case
-    names = case.numeric(name for name in case.columns.taken if name in predictors(lab).columns)
-    real = np.setdiff1d(np.arange(case.rows), list(added_rows(lab)))
+@cached
+def filled_by_class(refits: RefitCache) -> Detection[list[FilledColumn]]:
+    case = refits.case
+    names = case.numeric(name for name in case.columns.taken if name in predictors(refits).columns)
+    real = np.setdiff1d(np.arange(case.rows), list(added_rows(refits)))
     values, truth = case.numbers(names)[real], case.outcome.truth[real]
     found = [
         FilledColumn(name, (), is_in_every_class=False, is_mean_outcome=True)
@@ -59,28 +59,28 @@ def filled_by_class(lab: Lab) -> Detection[list[FilledColumn]]:
     return Found(found) if found else Clear()
 
 
-def _without_filled_gaps(variant: Variant, columns: list[FilledColumn]) -> Variant:
+def _without_filled_gaps(experiment: Experiment, columns: list[FilledColumn]) -> Experiment:
     """One value for every class's gaps hides the class. Where only some classes have gaps, no value would."""
     refilled = tuple(
         (each.name, tuple(spike.value for spike in each.spikes)) for each in columns if each.is_in_every_class
     )
     left_out = tuple(each.name for each in columns if not each.is_in_every_class)
-    return replace(variant, refilled=refilled, scrambled=variant.scrambled + left_out)
+    return replace(experiment, refilled=refilled, scrambled=experiment.scrambled + left_out)
 
 
-@shared
-def filled_gaps_price(lab: Lab) -> Price | None:
-    columns = evidence_of(filled_by_class(lab))
+@cached_per_claim
+def inflation_by_filled_gaps(refits: RefitCache) -> Inflation | None:
+    columns = evidence_of(filled_by_class(refits))
     if columns is None:
         return None
-    return price_between(lab, whole_recipe(lab), _without_filled_gaps(whole_recipe(lab), columns))
+    return inflation_between(refits, whole_recipe(refits), _without_filled_gaps(whole_recipe(refits), columns))
 
 
-def gaps_that_matter(lab: Lab) -> list[FilledColumn]:
-    if not PREPROCESSING.is_in_scope(lab.case) or (columns := evidence_of(filled_by_class(lab))) is None:
+def gaps_that_matter(refits: RefitCache) -> list[FilledColumn]:
+    if not PREPROCESSING.is_in_scope(refits.case) or (columns := evidence_of(filled_by_class(refits))) is None:
         return []
-    cost = filled_gaps_price(lab)
-    return columns if cost is None or cost.is_clear or any(each.is_shown for each in columns) else []
+    inflation = inflation_by_filled_gaps(refits)
+    return columns if inflation is None or inflation.is_clear or any(each.is_shown for each in columns) else []
 
 
 class Preprocessing(Leak):
@@ -97,27 +97,27 @@ class Preprocessing(Leak):
         "the table as it was before that step, and the step in the model",
     )
 
-    def repair(self, lab: Lab, variant: Variant) -> Variant:
-        return _without_filled_gaps(variant, gaps_that_matter(lab))
+    def repair(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        return _without_filled_gaps(experiment, gaps_that_matter(refits))
 
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
-        filled = {each.name for each in gaps_that_matter(lab)}
-        others = tuple(name for name in variant.scrambled if name not in filled)
-        return with_saved_fits(lab, replace(variant, refilled=(), scrambled=others), of_selectors=False)
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        filled = {each.name for each in gaps_that_matter(refits)}
+        others = tuple(name for name in experiment.scrambled if name not in filled)
+        return with_saved_fits(refits, replace(experiment, refilled=(), scrambled=others), of_selectors=False)
 
-    def condition(self, lab: Lab, variant: Variant) -> str | None:
-        if not variant.refilled:
+    def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        if not experiment.refilled:
             return None
-        return f"the gaps in {listed((name for name, _ in variant.refilled), most=3)} filled alike"
+        return f"the gaps in {listed((name for name, _ in experiment.refilled), most=3)} filled alike"
 
-    def spoils_test_rows(self, lab: Lab) -> bool:
-        return bool(gaps_that_matter(lab))
+    def spoils_test_rows(self, refits: RefitCache) -> bool:
+        return bool(gaps_that_matter(refits))
 
-    def undoes(self, lab: Lab, traced: TracedLeak) -> bool:
-        if is_part_of_the_model(lab.case, traced) or table_is_the_scripts_input(lab):
+    def undoes(self, refits: RefitCache, traced: TracedLeak) -> bool:
+        if is_part_of_the_model(refits.case, traced) or table_is_the_scripts_input(refits):
             return True
-        is_the_only_one = sum(each.uses_outcome for each in script_leaks(lab, self.check)) == 1
-        return is_the_only_one and isinstance(filled_by_class(lab), Found)
+        is_the_only_one = sum(each.uses_outcome for each in script_leaks(refits, self.check)) == 1
+        return is_the_only_one and isinstance(filled_by_class(refits), Found)
 
 
 PREPROCESSING = Preprocessing()

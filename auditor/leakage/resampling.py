@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import hypergeom
 
-from auditor.evidence.balance import rebalancing
-from auditor.evidence.lab import Lab, shared, shared_by_claims
-from auditor.evidence.own_sampler import own_sampler
-from auditor.evidence.resampler import Resampler
-from auditor.evidence.script.facts import TracedLeak
-from auditor.evidence.source import table_is_the_scripts_input
-from auditor.evidence.variant import Variant
+from auditor.detection import Clear, Detection, Found, NotAssessed, evidence_of
 from auditor.inputs.case import Case
 from auditor.leakage.base import Advice, Leak
 from auditor.leakage.row_matching import Duplicates, compared_cells, near_copies, one_row_for_each_group
-from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed, evidence_of
+from auditor.lineage.facts import TracedLeak
+from auditor.lineage.source import table_is_the_scripts_input
+from auditor.reconstruction.balance import rebalancing
+from auditor.reconstruction.own_sampler import own_sampler
+from auditor.refit.cache import RefitCache, cached, cached_per_claim
+from auditor.refit.experiment import Experiment
+from auditor.refit.resampler import Resampler
 from auditor.stats import duplicates
 from auditor.stats.association import filled
 from auditor.stats.interpolation import interpolated_rows, rows_with_extra_digits
@@ -37,9 +37,9 @@ class ThinnedTestRows:
     reweighted_score: float  # with each class weighted back to its share of the training rows
 
 
-@shared
-def thinned_test_rows(lab: Lab) -> Detection[ThinnedTestRows]:
-    case = lab.case
+@cached_per_claim
+def thinned_test_rows(refits: RefitCache) -> Detection[ThinnedTestRows]:
+    case = refits.case
     if not case.outcome.task.has_classes or not case.metric.depends_on_balance:
         return Clear()
     if case.split is None or not len(case.split.train):
@@ -53,19 +53,19 @@ def thinned_test_rows(lab: Lab) -> Detection[ThinnedTestRows]:
     p_value = hypergeom.sf(test[rare] - 1, train.sum() + test.sum(), train[rare] + test[rare], test.sum())
     if test_share < _MIN_TIMES * training_share or p_value > _MAX_P_VALUE:
         return Clear()
-    run = lab.saved_run(case.split.test)
+    run = refits.saved_run(case.split.test)
     weights = (train / np.maximum(test, 1))[labels] * (1 if run.weights is None else run.weights)
     scores = run.score(case.metric), replace(run, weights=weights).score(case.metric)
-    least = lab.policy.scaled(lab.policy.material_gap, scores[1], relative=case.metric.is_relative)
+    least = refits.policy.scaled(refits.policy.material_gap, scores[1], relative=case.metric.is_relative)
     if case.metric.sign * (scores[0] - scores[1]) <= least:
         return Clear()
     return Found(ThinnedTestRows(float(test_share), float(training_share), *scores))
 
 
-@shared_by_claims
-def oversampled_rows(lab: Lab) -> Detection[Duplicates]:
+@cached
+def oversampled_rows(refits: RefitCache) -> Detection[Duplicates]:
     """Look in the table for rows that a sampler added to a smaller class."""
-    case, cells = lab.case, compared_cells(lab)
+    case, cells = refits.case, compared_cells(refits)
     if not case.outcome.task.has_classes:
         return Clear()
     labels, codes = case.outcome.truth.astype(int), cells.codes()
@@ -83,7 +83,7 @@ def oversampled_rows(lab: Lab) -> Detection[Duplicates]:
         return Found(Duplicates("exact", copied, _among_scored(case, copied), repeats.expected))
     if _is_topped_up(labels, blurred := rows_with_extra_digits(filled(cells.numbers), labels), most=_OVERTAKEN):
         return Found(Duplicates("extra digits", blurred, _among_scored(case, blurred), 0, is_complete=False))
-    if (jittered := _near_copies_of_one_class(lab, labels)) is not None:
+    if (jittered := _near_copies_of_one_class(refits, labels)) is not None:
         return Found(jittered)
     return NotAssessed("A sampler whose rows are rounded, or were not saved, leaves no mark on the table.")
 
@@ -96,9 +96,9 @@ def _is_topped_up(labels: Array, added: Array, most: float = _TOPPED_UP[1]) -> b
     return bool(((sizes >= _TOPPED_UP[0]) & (sizes <= most)).all())
 
 
-def _near_copies_of_one_class(lab: Lab, labels: Array) -> Duplicates | None:
+def _near_copies_of_one_class(refits: RefitCache, labels: Array) -> Duplicates | None:
     """Copies with noise added, and made-up rows that were rounded, crowd one class and leave the others alone."""
-    near = near_copies(lab, frozenset())
+    near = near_copies(refits, frozenset())
     if near is None:
         return None
     shares = np.bincount(labels[near.redundant], minlength=labels.max() + 1) / np.bincount(labels).clip(1)
@@ -112,17 +112,17 @@ def _among_scored(case: Case, rows: Array) -> Array:
     return rows if case.split is None else np.intersect1d(rows, case.split.test)
 
 
-def added_rows(lab: Lab) -> frozenset[int]:
-    added = evidence_of(oversampled_rows(lab))
+def added_rows(refits: RefitCache) -> frozenset[int]:
+    added = evidence_of(oversampled_rows(refits))
     return frozenset(() if added is None else added.redundant.tolist())
 
 
-def resampled_rows(lab: Lab) -> frozenset[int]:
+def resampled_rows(refits: RefitCache) -> frozenset[int]:
     """Return the rows that a sampler added, or else test rows that were thinned."""
-    if added := added_rows(lab):
+    if added := added_rows(refits):
         return added
-    if lab.case.split is not None and isinstance(thinned_test_rows(lab), Found):
-        return frozenset(lab.case.split.test.tolist())
+    if refits.case.split is not None and isinstance(thinned_test_rows(refits), Found):
+        return frozenset(refits.case.split.test.tolist())
     return frozenset()
 
 
@@ -138,51 +138,51 @@ class Resampling(Leak):
     step = "Resampled inside the folds"
     obstacle = ("the table holds only the rows that were kept or made", "the table as it was before that step")
 
-    def repair(self, lab: Lab, variant: Variant) -> Variant:
-        if not self.is_in_scope(lab.case):
-            return variant
-        variant = replace(variant, dropped_rows=variant.dropped_rows | resampled_rows(lab))
-        if (added := evidence_of(oversampled_rows(lab))) is None:
-            return variant
-        labels = lab.case.outcome.truth.astype(int)
+    def repair(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        if not self.is_in_scope(refits.case):
+            return experiment
+        experiment = replace(experiment, dropped_rows=experiment.dropped_rows | resampled_rows(refits))
+        if (added := evidence_of(oversampled_rows(refits))) is None:
+            return experiment
+        labels = refits.case.outcome.truth.astype(int)
         counts = np.bincount(labels)
         ratio = float(round(counts[np.unique(labels[added.redundant])].min() / counts.max(), 2))
-        sampler = Resampler("copies" if added.kind == "exact" else "interpolation", ratio, own=own_sampler(lab))
-        return replace(variant, resampler=sampler)
+        sampler = Resampler("copies" if added.kind == "exact" else "interpolation", ratio, own=own_sampler(refits))
+        return replace(experiment, resampler=sampler)
 
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
-        if added := added_rows(lab):
-            return replace(variant, dropped_rows=variant.dropped_rows - added, resampler=None)
-        if variant.resampler is None or variant.resampler.kind == "weights":
-            return variant
-        return replace(variant, resampler=replace(variant.resampler, before_split=True))
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        if added := added_rows(refits):
+            return replace(experiment, dropped_rows=experiment.dropped_rows - added, resampler=None)
+        if experiment.resampler is None or experiment.resampler.kind == "weights":
+            return experiment
+        return replace(experiment, resampler=replace(experiment.resampler, before_split=True))
 
-    def condition(self, lab: Lab, variant: Variant) -> str | None:
-        if not variant.dropped_rows & resampled_rows(lab):
+    def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        if not experiment.dropped_rows & resampled_rows(refits):
             return None
-        return "the copied or made-up rows left out" if added_rows(lab) else "the thinned test rows left out"
+        return "the copied or made-up rows left out" if added_rows(refits) else "the thinned test rows left out"
 
-    def nested_step(self, lab: Lab, variant: Variant) -> str | None:
-        return "the classes rebalanced" if variant.resampler and variant.resampler.kind != "weights" else None
+    def nested_step(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        return "the classes rebalanced" if experiment.resampler and experiment.resampler.kind != "weights" else None
 
-    def spoils_test_rows(self, lab: Lab) -> bool:
-        if not self.is_in_scope(lab.case):
+    def spoils_test_rows(self, refits: RefitCache) -> bool:
+        if not self.is_in_scope(refits.case):
             return False
-        added = evidence_of(oversampled_rows(lab))
-        return bool(added and len(added.scored)) or isinstance(thinned_test_rows(lab), Found)
+        added = evidence_of(oversampled_rows(refits))
+        return bool(added and len(added.scored)) or isinstance(thinned_test_rows(refits), Found)
 
-    def is_beyond_repair(self, lab: Lab) -> bool:
-        added = evidence_of(oversampled_rows(lab)) if self.is_in_scope(lab.case) else None
+    def is_beyond_repair(self, refits: RefitCache) -> bool:
+        added = evidence_of(oversampled_rows(refits)) if self.is_in_scope(refits.case) else None
         return added is not None and not added.is_complete
 
-    def undoes(self, lab: Lab, traced: TracedLeak) -> bool:
-        if table_is_the_scripts_input(lab):
+    def undoes(self, refits: RefitCache, traced: TracedLeak) -> bool:
+        if table_is_the_scripts_input(refits):
             return True
         if traced.way == "dropping misfits":
             return False
         # If the model remembers another balance than the table's, the table is from before the sampler.
-        in_the_table = thinned_test_rows(lab) if traced.way == "thinning" else oversampled_rows(lab)
-        return isinstance(rebalancing(lab), Found) or isinstance(in_the_table, Found)
+        in_the_table = thinned_test_rows(refits) if traced.way == "thinning" else oversampled_rows(refits)
+        return isinstance(rebalancing(refits), Found) or isinstance(in_the_table, Found)
 
 
 RESAMPLING = Resampling()

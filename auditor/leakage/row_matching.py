@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from auditor.evidence.lab import Lab, shared_by_claims
-from auditor.evidence.lookalikes import is_identifier
 from auditor.inputs.case import Case
+from auditor.leakage.column_roles import is_identifier
+from auditor.refit.cache import RefitCache, cached
 from auditor.stats import duplicates
 from auditor.stats.association import filled, standardised
 from auditor.stats.types import Array
@@ -19,7 +19,7 @@ from auditor.stats.types import Array
 Kind = Literal["exact", "rounded", "near", "interpolated", "extra digits"]
 
 # Copies agree in every column, so they agree in these, and the most varied ones are the least likely to by chance.
-_MOST_VARIED_COLUMNS, _ROWS_TO_RANK_COLUMNS = 100, 500
+_MAX_VARIED_COLUMNS, _ROWS_TO_RANK_COLUMNS = 100, 500
 _ROUNDINGS = (4, 3, 2, 1, 0)
 # One or two repeated rows cannot move a score.
 MIN_COPIES = 3
@@ -55,16 +55,16 @@ class Cells:
         return standardised(filled(self.numbers)), duplicates.identities(self.categories)
 
 
-@shared_by_claims
-def compared_cells(lab: Lab) -> Cells:
+@cached
+def compared_cells(refits: RefitCache) -> Cells:
     """A copy may have been given a new id, and a test file may lack columns, so neither kind counts."""
-    case = lab.case
+    case = refits.case
     names = [name for name in case.columns.candidates if name in case.table]
     numeric = case.numeric(names)
     texts = [name for name in names if case.kinds[name] not in "biuf"]
-    if len(numeric) > _MOST_VARIED_COLUMNS:
+    if len(numeric) > _MAX_VARIED_COLUMNS:
         ordered = np.sort(case.numbers(numeric)[:_ROWS_TO_RANK_COLUMNS], axis=0)
-        varied = np.argsort(-(np.diff(ordered, axis=0) > 0).sum(axis=0), kind="stable")[:_MOST_VARIED_COLUMNS]
+        varied = np.argsort(-(np.diff(ordered, axis=0) > 0).sum(axis=0), kind="stable")[:_MAX_VARIED_COLUMNS]
         numeric = tuple(numeric[position] for position in varied)
     scored = slice(None) if case.split is None else case.split.test
 
@@ -117,7 +117,7 @@ def _matches(case: Case, cells: Cells, train: Array, test: Array) -> Iterator[tu
 
 def _can_be_near(case: Case, cells: Cells) -> bool:
     """Rows of one group, or neighbours in time, are near copies by nature, and the folds already allow for them."""
-    return cells.numbers.shape[1] >= 2 and not case.structure.ties
+    return cells.numbers.shape[1] >= 2 and not case.structure.dependences
 
 
 def exact_copies(case: Case, cells: Cells, rows: Array) -> Duplicates | None:
@@ -130,9 +130,9 @@ def exact_copies(case: Case, cells: Cells, rows: Array) -> Duplicates | None:
     return _within_the_table(case, "exact", identity, members, repeats.expected)
 
 
-@shared_by_claims
-def near_copies(lab: Lab, left_out: frozenset[int]) -> Duplicates | None:
-    case, cells = lab.case, compared_cells(lab)
+@cached
+def near_copies(refits: RefitCache, left_out: frozenset[int]) -> Duplicates | None:
+    case, cells = refits.case, compared_cells(refits)
     if not _can_be_near(case, cells):
         return None
     rows = np.setdiff1d(np.arange(case.rows), list(left_out))

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from auditor.evidence.lab import Lab
-from auditor.evidence.outside_selection import outside_choice, saw_scored_rows
-from auditor.evidence.replay import replay
-from auditor.evidence.script.facts import TracedLeak
-from auditor.evidence.terms import predictors
-from auditor.evidence.variant import Variant
 from auditor.leakage.base import Advice, Leak
+from auditor.lineage.facts import TracedLeak
+from auditor.reconstruction.outside_selection import outside_choice, saw_scored_rows
+from auditor.reconstruction.predictors import predictors
+from auditor.reconstruction.replay import replay
 from auditor.reconstruction.whole_recipe import is_part_of_the_model, with_saved_fits
+from auditor.refit.cache import RefitCache
+from auditor.refit.experiment import Experiment
 
 
 class Selection(Leak):
@@ -24,20 +24,20 @@ class Selection(Leak):
     step = "Columns chosen inside the folds"
     obstacle = ("the table lacks the columns that lost the choice", "the table with every candidate column")
 
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
-        return replace(with_saved_fits(lab, variant, of_selectors=True), reselection=None)
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        return replace(with_saved_fits(refits, experiment, of_selectors=True), reselection=None)
 
-    def nested_step(self, lab: Lab, variant: Variant) -> str | None:
-        return "the columns chosen" if variant.reselection or predictors(lab).selectors else None
+    def nested_step(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        return "the columns chosen" if experiment.reselection or predictors(refits).selectors else None
 
-    def spoils_test_rows(self, lab: Lab) -> bool:
-        again = replay(lab)
+    def spoils_test_rows(self, refits: RefitCache) -> bool:
+        again = replay(refits)
         if any(step.selects for step in again.leaked_steps):
             return True
-        return saw_scored_rows(lab) and not again.columns_chosen_again
+        return saw_scored_rows(refits) and not again.columns_chosen_again
 
-    def undoes(self, lab: Lab, traced: TracedLeak) -> bool:
-        return is_part_of_the_model(lab.case, traced) or outside_choice(lab) is not None
+    def undoes(self, refits: RefitCache, traced: TracedLeak) -> bool:
+        return is_part_of_the_model(refits.case, traced) or outside_choice(refits) is not None
 
 
 SELECTION = Selection()

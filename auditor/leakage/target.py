@@ -7,13 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from auditor.evidence.lab import Lab, shared_by_claims
-from auditor.evidence.lookalikes import is_identifier, name_words
-from auditor.evidence.persistence import previous_rows
-from auditor.evidence.terms import predictors
-from auditor.evidence.variant import Variant
+from auditor.detection import Clear, Detection, Found, NotAssessed, evidence_of
 from auditor.inputs.case import Case
+from auditor.inputs.structure import previous_rows
 from auditor.leakage.base import Advice, Leak
+from auditor.leakage.column_roles import is_identifier, name_words
 from auditor.leakage.column_strength import (
     marks_only_the_rarer_class,
     out_of_fold_guesses,
@@ -21,7 +19,9 @@ from auditor.leakage.column_strength import (
     strength_of_guess,
 )
 from auditor.leakage.resampling import added_rows
-from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed, evidence_of
+from auditor.reconstruction.predictors import predictors
+from auditor.refit.cache import RefitCache, cached
+from auditor.refit.experiment import Experiment
 from auditor.stats.association import filled, separation, signals
 from auditor.stats.metrics import ROC_AUC
 from auditor.stats.types import Array
@@ -31,15 +31,15 @@ Way = Literal["value", "missingness", "one value", "identifier", "far ahead", "f
 
 _FEW_LEVELS = 10
 # Patterns other than a steady trend are sought one column at a time, in this many at most.
-_MOST_COLUMNS_ONE_BY_ONE = 1000
-_MOST_ROWS = 20_000
+_MAX_COLUMNS_ONE_BY_ONE = 1000
+_MAX_ROWS = 20_000
 # One predictor stands far ahead of another if the other errs this many times as often.
 _TIMES_BETTER = 4
 STRONG, _EXTREME = 0.9, 0.95
-_LEAST_ID_AUC, _LEAST_MISSINGNESS_AUC = 0.6, 0.9
+_MIN_ID_AUC, _MIN_MISSINGNESS_AUC = 0.6, 0.9
 # A column is worth a run without it from this strength, if its lead over chance is this many times the next one's.
 _NOTABLE, _NOTABLE_IF_A_DURATION, _TIMES_THE_LEAD = 0.8, 0.65, 1.4
-_FOLDS, _MOST_LAGS = 5, 30
+_FOLDS, _MAX_LAGS = 5, 30
 _DURATION = re.compile(
     r".*(duration|follow ?up|futime|surviv|lifetime).*|[a-z]{0,4}time"
     r"|((time|days|weeks|months|years|fu|surv|os|pfs|dfs|rfs|t|obs|observed|observation"
@@ -56,17 +56,17 @@ class Proxy:
     rest: float | None = None  # the model's AUC without it, where that was measured
 
 
-def _sampled_rows(lab: Lab) -> Array:
+def _sampled_rows(refits: RefitCache) -> Array:
     """Made-up rows lie closer together than real ones, and would make any column look stronger."""
-    real = np.setdiff1d(np.arange(lab.case.rows), list(added_rows(lab)))
-    return np.sort(np.random.default_rng(lab.case.options.seed).permutation(real)[:_MOST_ROWS])
+    real = np.setdiff1d(np.arange(refits.case.rows), list(added_rows(refits)))
+    return np.sort(np.random.default_rng(refits.case.options.seed).permutation(real)[:_MAX_ROWS])
 
 
-@shared_by_claims
-def ranked_columns(lab: Lab) -> list[Proxy]:
+@cached
+def ranked_columns(refits: RefitCache) -> list[Proxy]:
     """Return each of the model's columns with its strength alone, the strongest first. Lags are left out."""
-    case, rows = lab.case, _sampled_rows(lab)
-    used = [name for name in dict.fromkeys(case.columns.taken) if name in predictors(lab).columns]
+    case, rows = refits.case, _sampled_rows(refits)
+    used = [name for name in dict.fromkeys(case.columns.taken) if name in predictors(refits).columns]
     strengths = _strengths(case, used, rows)
     ranked = [Proxy(name, "value", strengths[name]) for name in sorted(used, key=lambda name: (-strengths[name], name))]
     # A column that does little better than the last known outcome may be no more than that.
@@ -89,18 +89,18 @@ def _persistence(case: Case, rows: Array) -> float:
 
 
 def _is_lag(case: Case, name: str) -> bool:
-    """Say whether the column is the outcome of a few rows before, and not that of its own row."""
+    """Return whether the column is the outcome of a few rows before, and not that of its own row."""
     if case.kinds[name] not in "biuf":
         return False
     values, truth = case.numbers((name,))[:, 0], case.outcome.truth.astype(float)
-    matches = [np.mean(values[lag:] == truth[: len(truth) - lag]) for lag in range(min(_MOST_LAGS, len(truth) // 2))]
+    matches = [np.mean(values[lag:] == truth[: len(truth) - lag]) for lag in range(min(_MAX_LAGS, len(truth) // 2))]
     return bool(max(matches[1:]) > max(0.8, matches[0]))
 
 
-@shared_by_claims
-def proxies(lab: Lab) -> Detection[list[Proxy]]:
+@cached
+def proxies(refits: RefitCache) -> Detection[list[Proxy]]:
     """Find the model's columns that give the outcome away."""
-    case, policy, rows, ranked = lab.case, lab.policy, _sampled_rows(lab), ranked_columns(lab)
+    case, policy, rows, ranked = refits.case, refits.policy, _sampled_rows(refits), ranked_columns(refits)
     table, truth = case.table.iloc[rows], case.outcome.truth[rows]
     floor = strength_by_chance(truth, max(1, len(case.columns.candidates)), case.units(rows) / len(rows))
 
@@ -115,9 +115,9 @@ def proxies(lab: Lab) -> Detection[list[Proxy]]:
         return each.strength >= policy.proxy_auc_few_levels
 
     found = _with_their_kin(list(filter(gives_it_away, ranked)), ranked)
-    marked = (_by_other_marks(case, table[each.column], truth, floor) for each in ranked[:_MOST_COLUMNS_ONE_BY_ONE])
+    marked = (_by_other_marks(case, table[each.column], truth, floor) for each in ranked[:_MAX_COLUMNS_ONE_BY_ONE])
     found = list({proxy.column: proxy for proxy in [*found, *filter(None, marked)]}.values())
-    if not found and (leader := leading_column(lab)) and leader.way != "value" and leader.strength >= floor:
+    if not found and (leader := leading_column(refits)) and leader.way != "value" and leader.strength >= floor:
         found = [leader]
     if any(each.way == "follow-up" for each in found):
         found += [
@@ -127,10 +127,10 @@ def proxies(lab: Lab) -> Detection[list[Proxy]]:
         ]
     if found:
         return Found(found)
-    if len(ranked) > _MOST_COLUMNS_ONE_BY_ONE:
+    if len(ranked) > _MAX_COLUMNS_ONE_BY_ONE:
         return NotAssessed(
             f"No column follows the outcome steadily enough to give it away. Ids, gaps and other patterns were "
-            f"sought in only {_MOST_COLUMNS_ONE_BY_ONE:,} of the model's {len(ranked):,} columns."
+            f"sought in only {_MAX_COLUMNS_ONE_BY_ONE:,} of the model's {len(ranked):,} columns."
         )
     return Clear()
 
@@ -146,13 +146,13 @@ def _with_their_kin(found: list[Proxy], ranked: list[Proxy]) -> list[Proxy]:
     return list(dict.fromkeys([*found, *ranked[: max(gaps, default=-1) + 1]])) if found else []
 
 
-@shared_by_claims
-def leading_column(lab: Lab) -> Proxy | None:
+@cached
+def leading_column(refits: RefitCache) -> Proxy | None:
     """Return the column that alone does better than the model does with all the others, if there is one.
 
     Its `way` is "value" unless its lead is extreme, or it is a duration, which ends when the outcome happens.
     """
-    case, ranked = lab.case, ranked_columns(lab)
+    case, ranked = refits.case, ranked_columns(refits)
     if not case.outcome.task.has_event or len(ranked) < 2 or not case.can_refit:
         return None
     first, second = ranked[:2]
@@ -160,11 +160,11 @@ def leading_column(lab: Lab) -> Proxy | None:
     stands_out = first.strength >= _NOTABLE and first.strength - 0.5 >= _TIMES_THE_LEAD * (second.strength - 0.5)
     if not stands_out and not (is_duration and first.strength >= _NOTABLE_IF_A_DURATION):
         return None
-    folds = replace(lab.folds, count=min(_FOLDS, lab.folds.count), repeats=1)
+    folds = replace(refits.folds, count=min(_FOLDS, refits.folds.count), repeats=1)
     # One follow-up time stands in for another, so all are left out together.
     others = [each.column for each in ranked[1:] if is_duration and each.strength >= _NOTABLE_IF_A_DURATION]
     left_out = (first.column, *(name for name in others if _is_duration(case, name)))
-    rest = lab.run(Variant(tuning="winner", scrambled=left_out), folds).score(ROC_AUC)
+    rest = refits.run(Experiment(tuning="winner", scrambled=left_out), folds).score(ROC_AUC)
     if rest >= first.strength:
         return None
     if is_duration:
@@ -194,7 +194,7 @@ def _strengths(case: Case, names: list[str], rows: Array) -> dict[str, float]:
     units = np.arange(case.rows) if case.structure.groups is None else case.structure.groups
     folds = np.random.default_rng(0).integers(_FOLDS, size=units.max() + 1)[units[rows]]
     for position, name in enumerate(names):
-        if position < _MOST_COLUMNS_ONE_BY_ONE or case.kinds[name] not in "biuf":
+        if position < _MAX_COLUMNS_ONE_BY_ONE or case.kinds[name] not in "biuf":
             guesses = out_of_fold_guesses(case.table[name].iloc[rows], lines, folds)
             learned = [strength_of_guess(guess, line) for guess, line in zip(guesses, lines, strict=True)]
             by_class[name] = np.maximum(by_class[name], learned)
@@ -211,14 +211,12 @@ def _by_other_marks(case: Case, values: "pd.Series[Any]", truth: Array, floor: f
         if case.structure.times is not None:
             return None  # a row number is a clock, and forward folds already keep the future from it
         strength = strength_of(values.rank())
-        return Proxy(name, "identifier", strength) if strength >= max(floor, _LEAST_ID_AUC) else None
+        return Proxy(name, "identifier", strength) if strength >= max(floor, _MIN_ID_AUC) else None
     if truth.dtype.kind != "b":
         return None
     if values.isna().any():
         strength = strength_of(values.isna())
-        if strength >= floor and (
-            strength >= _LEAST_MISSINGNESS_AUC or marks_only_the_rarer_class(values.isna(), truth)
-        ):
+        if strength >= floor and (strength >= _MIN_MISSINGNESS_AUC or marks_only_the_rarer_class(values.isna(), truth)):
             return Proxy(name, "missingness", strength)
     counts = values.value_counts()
     # Such as the cost of a treatment, which is zero unless the event happened.
@@ -249,24 +247,24 @@ class TargetLeakage(Leak):
     )
     step = "Leaking column left out"
 
-    def columns(self, lab: Lab) -> tuple[str, ...]:
+    def columns(self, refits: RefitCache) -> tuple[str, ...]:
         """Return the columns that the honest estimate leaves out."""
-        if not self.is_in_scope(lab.case):
+        if not self.is_in_scope(refits.case):
             return ()
-        return tuple(proxy.column for proxy in evidence_of(proxies(lab)) or ())
+        return tuple(proxy.column for proxy in evidence_of(proxies(refits)) or ())
 
-    def repair(self, lab: Lab, variant: Variant) -> Variant:
-        return replace(variant, scrambled=variant.scrambled + self.columns(lab))
+    def repair(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        return replace(experiment, scrambled=experiment.scrambled + self.columns(refits))
 
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
-        found = {proxy.column for proxy in evidence_of(proxies(lab)) or ()}
-        return replace(variant, scrambled=tuple(name for name in variant.scrambled if name not in found))
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        found = {proxy.column for proxy in evidence_of(proxies(refits)) or ()}
+        return replace(experiment, scrambled=tuple(name for name in experiment.scrambled if name not in found))
 
-    def condition(self, lab: Lab, variant: Variant) -> str | None:
-        return f"{listed(variant.scrambled, most=3)} left out" if variant.scrambled else None
+    def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        return f"{listed(experiment.scrambled, most=3)} left out" if experiment.scrambled else None
 
-    def spoils_test_rows(self, lab: Lab) -> bool:
-        return bool(self.columns(lab))
+    def spoils_test_rows(self, refits: RefitCache) -> bool:
+        return bool(self.columns(refits))
 
 
 TARGET_LEAKAGE = TargetLeakage()

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditor.estimators.introspection import parts
+from auditor.detection import Clear, Detection, Found, NotAssessed
+from auditor.estimators.introspection import walk_estimators
 from auditor.estimators.searches import candidates_of, tuners_of
-from auditor.evidence.lab import Lab, shared
-from auditor.evidence.replay import replay
-from auditor.evidence.script.facts import TracedLeak
-from auditor.evidence.variant import Variant
 from auditor.leakage.base import Advice, Leak
-from auditor.reconstruction.detection import Clear, Detection, Found, NotAssessed
+from auditor.lineage.facts import TracedLeak
+from auditor.reconstruction.replay import replay
+from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.experiment import Experiment
 
 # Boosters keep their scores as float32.
 _SAME = 1e-5
@@ -27,13 +27,13 @@ class ChoiceOnTestRows:
     is_shown: bool  # False where a count of rows could have come out the same by luck
 
 
-@shared
-def choice_on_test_rows(lab: Lab) -> Detection[ChoiceOnTestRows]:
-    case = lab.case
+@cached_per_claim
+def choice_on_test_rows(refits: RefitCache) -> Detection[ChoiceOnTestRows]:
+    case = refits.case
     if case.split is None:
         return NotAssessed("The test rows are not known.")
     for tuner in filter(lambda tuner: tuner.has_one_split, tuners_of(case.model.estimator)):
-        for run in (lab.saved_run(case.split.test), replay(lab).run):
+        for run in (refits.saved_run(case.split.test), replay(refits).run):
             for metric in filter(run.supports, case.outcome.task.metrics):
                 score = run.score(metric)
                 if 0 < score != 1 and any(abs(best - score) < _SAME * score for best in tuner.best_scores_for(metric)):
@@ -43,20 +43,24 @@ def choice_on_test_rows(lab: Lab) -> Detection[ChoiceOnTestRows]:
                         f"the {metric.label} there."
                     )
                     return Found(ChoiceOnTestRows(summary, metric.needs != "labels" or tuner.choice == "thresholds"))
-    if case.metric.needs == "labels" and _threshold_is_a_test_rows_risk(lab):
+    if case.metric.needs == "labels" and _threshold_is_a_test_rows_risk(refits):
         return Found(ChoiceOnTestRows("The threshold was read off the test rows: it is exactly one row's risk.", True))
-    if replay(lab).settings_saw_test_rows:
+    if replay(refits).settings_saw_test_rows:
         summary = "The claim comes out only with settings chosen on all rows, test rows included."
         return Found(ChoiceOnTestRows(summary, False))
     return Clear() if tuners_of(case.model.estimator) else NotAssessed("The model holds no search.")
 
 
-def _threshold_is_a_test_rows_risk(lab: Lab) -> bool:
+def _threshold_is_a_test_rows_risk(refits: RefitCache) -> bool:
     """A threshold taken from `roc_curve` is one of the scores that went into it."""
-    risks, split = lab.saved_predictions.probabilities, lab.case.split
-    fixed = [part for part in parts(lab.case.model.estimator) if type(part).__name__ == "FixedThresholdClassifier"]
+    risks, split = refits.saved_predictions.probabilities, refits.case.split
+    fixed = [
+        part
+        for part in walk_estimators(refits.case.model.estimator)
+        if type(part).__name__ == "FixedThresholdClassifier"
+    ]
     for threshold in filter(
-        lambda each: isinstance(each, float), [lab.case.outcome.threshold, *(part.threshold for part in fixed)]
+        lambda each: isinstance(each, float), [refits.case.outcome.threshold, *(part.threshold for part in fixed)]
     ):
         if risks is not None and split is not None and threshold is not None and threshold != round(threshold, 6):
             is_at = np.abs(risks - threshold) < 1e-12
@@ -76,23 +80,23 @@ class Tuning(Leak):
     step = "Settings tuned inside the folds"
     obstacle = ("the settings were chosen on the scored rows", "the whole search saved as the model, not its winner")
 
-    def reintroduce(self, lab: Lab, variant: Variant) -> Variant:
-        model = lab.case.model.estimator
+    def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
+        model = refits.case.model.estimator
         if not tuners_of(model):
-            return variant
-        return replace(variant, tuning="each" if candidates_of(model) else "winner")
+            return experiment
+        return replace(experiment, tuning="each" if candidates_of(model) else "winner")
 
-    def nested_step(self, lab: Lab, variant: Variant) -> str | None:
-        return "the settings tuned" if tuners_of(lab.case.model.estimator) else None
+    def nested_step(self, refits: RefitCache, experiment: Experiment) -> str | None:
+        return "the settings tuned" if tuners_of(refits.case.model.estimator) else None
 
-    def spoils_test_rows(self, lab: Lab) -> bool:
-        return isinstance(choice_on_test_rows(lab), Found)
+    def spoils_test_rows(self, refits: RefitCache) -> bool:
+        return isinstance(choice_on_test_rows(refits), Found)
 
-    def is_beyond_repair(self, lab: Lab) -> bool:
-        return self.spoils_test_rows(lab) and not tuners_of(lab.case.model.estimator)
+    def is_beyond_repair(self, refits: RefitCache) -> bool:
+        return self.spoils_test_rows(refits) and not tuners_of(refits.case.model.estimator)
 
-    def undoes(self, lab: Lab, traced: TracedLeak) -> bool:
-        return traced.way == "best split" or bool(tuners_of(lab.case.model.estimator))
+    def undoes(self, refits: RefitCache, traced: TracedLeak) -> bool:
+        return traced.way == "best split" or bool(tuners_of(refits.case.model.estimator))
 
 
 TUNING = Tuning()

@@ -2,38 +2,42 @@
 
 from dataclasses import replace
 
-from auditor.estimators.introspection import parts
-from auditor.evidence.balance import rebalancing
-from auditor.evidence.lab import Lab, shared
-from auditor.evidence.outside_selection import chosen_on_scored_rows, outside_choice, used_the_outcome
-from auditor.evidence.provenance import provenance
-from auditor.evidence.script.facts import TracedLeak
-from auditor.evidence.source import script_leaks
-from auditor.evidence.variant import Variant
+from auditor.detection import Found, evidence_of
+from auditor.estimators.introspection import walk_estimators
 from auditor.inputs.case import Case
-from auditor.reconstruction.detection import Found, evidence_of
+from auditor.lineage.facts import TracedLeak
+from auditor.lineage.source import script_leaks
+from auditor.reconstruction.balance import rebalancing
+from auditor.reconstruction.outside_selection import chosen_on_scored_rows, outside_choice, used_the_outcome
+from auditor.reconstruction.provenance import provenance
+from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.experiment import Experiment
 
 
-@shared
-def whole_recipe(lab: Lab) -> Variant:
+@cached_per_claim
+def whole_recipe(refits: RefitCache) -> Experiment:
     """The recipe, with any choice of columns or rebalancing that was done before the model saw the rows."""
-    choice, balance = outside_choice(lab), evidence_of(rebalancing(lab))
-    is_chosen = used_the_outcome(lab) or isinstance(chosen_on_scored_rows(lab), Found) or script_leaks(lab, "selection")
-    return Variant(
+    choice, balance = outside_choice(refits), evidence_of(rebalancing(refits))
+    is_chosen = (
+        used_the_outcome(refits)
+        or isinstance(chosen_on_scored_rows(refits), Found)
+        or script_leaks(refits, "selection")
+    )
+    return Experiment(
         reselection=choice.reselection if choice and is_chosen else None,
         resampler=balance.resampler if balance else None,
     )
 
 
-def with_saved_fits(lab: Lab, variant: Variant, *, of_selectors: bool) -> Variant:
+def with_saved_fits(refits: RefitCache, experiment: Experiment, *, of_selectors: bool) -> Experiment:
     """Return the experiment with the selectors, or the other transformers, that saw all rows kept as saved."""
-    steps = provenance(lab).transformers
+    steps = provenance(refits).transformers
     leaked = [step.position for step in steps if step.origin == "all" and step.selects == of_selectors]
     # A step's input must stay as it was saved, so the steps before it keep their fit too.
     kept = {step.position for step in steps if step.position <= max(leaked, default=-1)}
-    return replace(variant, prefit_steps=variant.prefit_steps | kept)
+    return replace(experiment, prefit_steps=experiment.prefit_steps | kept)
 
 
 def is_part_of_the_model(case: Case, traced: TracedLeak) -> bool:
     """Return whether the step that leaked in the script is in the audited model, which every fold refits."""
-    return traced.step in {type(part).__name__ for part in parts(case.model.estimator)}
+    return traced.step in {type(part).__name__ for part in walk_estimators(case.model.estimator)}

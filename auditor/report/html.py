@@ -31,7 +31,7 @@ def _environment() -> Environment:
         "stated_terms": summary.stated_terms,
         "rests_on": summary.rests_on,
         "waived_by": summary.waived_by,
-        "fingerprints": summary.fingerprints,
+        "short_hashes": summary.short_hashes,
         "items_answered": standards.items_answered,
         "policy_in_brief": summary.policy_in_brief,
         "listed": wording.listed,

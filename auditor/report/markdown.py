@@ -7,12 +7,12 @@ from auditor.record import Record
 from auditor.report import summary
 from auditor.wording import listed, on_one_line
 
-_MOST_CHARACTERS = 600
+_MAX_CHARACTERS = 600
 
 
 def as_text(text: str) -> str:
     """Escape whatever Markdown would act on. Mentions, references and emoji ignore escapes, so a joiner breaks them."""
-    text = on_one_line(summary.shorten(text, _MOST_CHARACTERS))
+    text = on_one_line(summary.shorten(text, _MAX_CHARACTERS))
     text = re.sub(r"[\\`*_~\[\]|!$]|(?<=www)\.|:(?=/)", r"\\\g<0>", text)
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"[@#:](?=[\w+\\-])|\$|\bGH(?=-\d)", r"\g<0>&#8288;", text)
@@ -66,4 +66,4 @@ def _blocks(record: Record, heading: str, title: str) -> list[str]:
     }
     groups["Set aside on the author's word"] = record.subject.ignored
     told = [f"{words}: {as_text(listed(names, most=25))}." for words, names in groups.items() if names]
-    return [*blocks, f"<sub>{' '.join(told)} {as_text(summary.fingerprints(record))}.</sub>"]
+    return [*blocks, f"<sub>{' '.join(told)} {as_text(summary.short_hashes(record))}.</sub>"]

@@ -92,7 +92,7 @@ def model_name(record: Record) -> str:
     return record.inputs[0].name
 
 
-def fingerprints(record: Record) -> str:
+def short_hashes(record: Record) -> str:
     """The openings of the hashes, which tie a signature to the files."""
     return "SHA-256 of " + ", ".join(f"{each.role} {each.sha256[:12]}" for each in record.inputs)
 
@@ -140,7 +140,7 @@ def _budget(record: Record) -> KeyFigure:
         return KeyFigure(title, "–", "Not checked", finding.status)
     figure = f"{figures['predictors']:,.0f} against {round(figures['budget'], 1):,g}"
     means = "training cases" if record.subject.task == "regression" else "events (training cases of the rarest class)"
-    detail = f"The budget is what the {figures['events']:,.0f} {means} can pay for."
+    detail = f"The budget is what the {figures['events']:,.0f} {means} can support."
     return KeyFigure(title, figure, detail, finding.status)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auditor.stats.proportion import z_for
-from auditor.stats.types import Array, Interval, Spread
+from auditor.stats.types import Array, Interval, IntervalAtZ
 
-_MOST_DRAWS, _LEAST_DRAWS = 2000, 200
+_MAX_DRAWS, _MIN_DRAWS = 2000, 200
 _WEIGHTS_AT_ONCE, _WEIGHTS_IN_ALL = 2_000_000, 10_000_000
 
 
@@ -19,7 +19,7 @@ def deviations(
     units = np.arange(rows) if clusters is None else np.unique(clusters, return_inverse=True)[1]
     count = int(units.max()) + 1
     rng = np.random.default_rng(seed)
-    draws = _LEAST_DRAWS if is_slow else int(np.clip(_WEIGHTS_IN_ALL // rows, _LEAST_DRAWS, _MOST_DRAWS))
+    draws = _MIN_DRAWS if is_slow else int(np.clip(_WEIGHTS_IN_ALL // rows, _MIN_DRAWS, _MAX_DRAWS))
     batches = np.array_split(np.arange(draws), min(draws, 1 + draws * rows // _WEIGHTS_AT_ONCE))
     values = [
         statistic(
@@ -31,7 +31,7 @@ def deviations(
     return np.asarray(moved[np.isfinite(moved)])
 
 
-def percentile_spread(value: float, moved: Array) -> Spread:
+def percentile_spread(value: float, moved: Array) -> IntervalAtZ:
     """The 95% percentile interval around the value, stretched in proportion to z."""
     below, above = np.quantile(moved if moved.size else [-np.inf, np.inf], [0.025, 0.975], method="nearest") / z_for(
         0.95

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from auditor.stats.types import Array
 
 _NEWTON_STEPS = 50
-_LEAST_RISK = 1e-3  # a forest gives risks of exactly 0 and 1, whose log odds would decide the slope alone
+_MIN_RISK = 1e-3  # a forest gives risks of exactly 0 and 1, whose log odds would decide the slope alone
 
 
 class Coefficient(NamedTuple):
@@ -40,7 +40,7 @@ def _logistic(design: Array, truth: Array, offset: Array | float) -> Coefficient
 
 def of_risks(truth: Array, risks: Array) -> Calibration:
     """Regress the outcome on the log odds (Cox, 1958)."""
-    log_odds, ones = logit(np.clip(risks.astype(float), _LEAST_RISK, 1 - _LEAST_RISK)), np.ones(len(truth))
+    log_odds, ones = logit(np.clip(risks.astype(float), _MIN_RISK, 1 - _MIN_RISK)), np.ones(len(truth))
     return Calibration(
         _logistic(np.column_stack([log_odds, ones]), truth, 0.0), _logistic(ones[:, None], truth, log_odds)
     )

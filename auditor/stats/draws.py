@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtr
 
 
 @dataclass(frozen=True)
-class Draws:
+class ScoreDistribution:
     """Scores from at least two re-runs. The next one follows Student's t, since they are few."""
 
     values: tuple[float, ...]
@@ -32,6 +32,6 @@ class Draws:
         t = self._t(value)
         return copysign(float(ndtri(stdtr(len(self.values) - 1, -abs(t)))), t)
 
-    def chance_between(self, low: float, high: float) -> float:
+    def probability_between(self, low: float, high: float) -> float:
         freedom = len(self.values) - 1
         return float(stdtr(freedom, self._t(high)) - stdtr(freedom, self._t(low)))

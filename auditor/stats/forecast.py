@@ -10,7 +10,7 @@ import numpy as np
 
 from auditor.stats.types import Array, Interval
 
-LEAST_POINTS = 4
+MIN_POINTS = 4
 _CURVES = 4000
 _EXPONENTS = (0.15, 1.2)
 # Real curves follow the law only roughly: to about this share of their distance from the last point.

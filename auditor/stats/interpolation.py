@@ -159,7 +159,7 @@ class _Class:
         return Interpolated(np.concatenate(rows), is_complete)
 
     def _shows_all(self, chances: Array) -> bool:
-        """Say whether the digits are fine enough for nearly every made-up row to have been found."""
+        """Return whether the digits are fine enough for nearly every made-up row to have been found."""
         if not self.shows_extra_digits.any():
             return bool(np.mean(chances < _SAFE_CHANCE) > _NEARLY_ALL)
         # Parents that agree in those columns have a child with no extra digits, which agrees with both.

@@ -12,7 +12,7 @@ import numpy as np
 
 from auditor.stats import auc, bootstrap
 from auditor.stats.proportion import wilson
-from auditor.stats.types import Array, Interval, Score, Spread
+from auditor.stats.types import Array, Interval, IntervalAtZ, Score
 
 # Folds share training rows, so their errors are correlated. Calibrated by benchmarks/interval_coverage.py.
 CROSS_VALIDATION_WIDENING = 1.2
@@ -42,7 +42,7 @@ class Sample:
 @dataclass(frozen=True)
 class IntervalMethod:
     name: str
-    spread: Callable[[Sample], Spread]
+    spread: Callable[[Sample], IntervalAtZ]
 
 
 def wilson_on(rows: Callable[[Sample], float]) -> IntervalMethod:
@@ -50,7 +50,7 @@ def wilson_on(rows: Callable[[Sample], float]) -> IntervalMethod:
     return IntervalMethod("Wilson interval", lambda sample: lambda z: wilson(sample.value, rows(sample), z=z))
 
 
-def _delong(sample: Sample) -> Spread:
+def _delong(sample: Sample) -> IntervalAtZ:
     variance = float(np.mean([auc.delong_variance(sample.truth, scores) for scores in sample.predicted]))
     if variance > 1e-20 and 0 < sample.value < 1:
         return lambda z: auc.logit_interval(sample.value, variance, z=z)
@@ -58,14 +58,14 @@ def _delong(sample: Sample) -> Spread:
     return lambda z: auc.newcombe_interval(sample.value, positives, len(sample.truth) - positives, z=z)
 
 
-def _f1(sample: Sample) -> Spread:
+def _f1(sample: Sample) -> IntervalAtZ:
     # F1 = 2J / (1 + J), where J is a plain proportion: hits among rows that are events or are called so.
     rows = float((sample.predicted | sample.truth).sum(axis=1).mean())
     share = sample.value / (2 - sample.value)
     return lambda z: Interval(*(2 * end / (1 + end) for end in wilson(share, rows, z=z)))
 
 
-def _mean_of_two_rates(sample: Sample) -> Spread:
+def _mean_of_two_rates(sample: Sample) -> IntervalAtZ:
     right = sample.predicted == sample.truth
     rates = [(float(right[:, rows].mean()), int(rows.sum())) for rows in (sample.truth, ~sample.truth)]
 
@@ -79,7 +79,7 @@ def _mean_of_two_rates(sample: Sample) -> Spread:
 
 
 def bootstrap_of(score: Score, *, lowest: float = 0.0, highest: float, is_slow: bool = False) -> IntervalMethod:
-    def spread(sample: Sample) -> Spread:
+    def spread(sample: Sample) -> IntervalAtZ:
         moved = bootstrap.deviations(
             lambda weights: sample.scores(score, weights),
             len(sample.truth),
@@ -95,7 +95,7 @@ def bootstrap_of(score: Score, *, lowest: float = 0.0, highest: float, is_slow: 
 def no_narrower_than(method: IntervalMethod, floor: IntervalMethod) -> IntervalMethod:
     """Use `floor` where it is the wider: resampling a few rows that are all right shows too little spread."""
 
-    def spread(sample: Sample) -> Spread:
+    def spread(sample: Sample) -> IntervalAtZ:
         spreads = method.spread(sample), floor.spread(sample)
         return lambda z: max((each(z) for each in spreads), key=lambda interval: interval.half_width)
 

@@ -1,12 +1,13 @@
 """Comparisons of two sets of predictions on the same rows or folds."""
 
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import bdtr, stdtrit
 
 from auditor.stats.auc import placements, variance_of
+from auditor.stats.intervals import CROSS_VALIDATION_WIDENING
 from auditor.stats.types import Array, Interval
 
 
@@ -45,3 +46,11 @@ def tango(only_first_right: int, only_second_right: int, rows: int, *, z: float)
 
     low, high = (end if observed == end else float(brentq(excess, observed + end * 1e-12, end)) for end in (-1.0, 1.0))
     return Interval(low, high)
+
+
+def fold_half_width(differences: Array, folds: int, level: float) -> float:
+    """Return the half-width of the interval of a mean difference over folds: Nadeau and Bengio's, widened."""
+    defined = differences[np.isfinite(differences)]
+    if len(defined) < 2:
+        return inf
+    return nadeau_bengio(defined, 1 / max(1, folds - 1), level=level, widening=CROSS_VALIDATION_WIDENING).half_width

@@ -12,7 +12,7 @@ _PERMUTATIONS = 999
 _HONEST_T = -1.0
 
 
-def chance_of_so_few_lucky_leftovers(leftovers: Array, truth: Array, chosen_count: int, *, seed: int) -> float:
+def p_so_few_lucky_leftovers(leftovers: Array, truth: Array, chosen_count: int, *, seed: int) -> float:
     """Test whether the lucky columns are missing from those that were left out.
 
     Among many columns, some match the outcome by luck. A choice made in advance leaves those out with the
@@ -43,7 +43,7 @@ def depths(merits: Array, chosen: Array) -> Array:
     return np.asarray(np.log(rankdata(-merits)[chosen] + len(chosen) / 2))
 
 
-def chance_of_favouring_all_rows(on_all: Array, on_training: Array) -> float:
+def p_favouring_all_rows(on_all: Array, on_training: Array) -> float:
     """Return how often columns chosen on the training rows would rank this much better on all rows.
 
     Columns rank best on the rows that chose them. The arguments are their `depths`.

@@ -13,7 +13,7 @@ _LARGEST_SMALL_GROUP = 12
 
 
 def is_mean_outcome(values: Array, truth: Array) -> bool:
-    """Say whether each value is the mean outcome of its own rows, in groups small enough to matter."""
+    """Return whether each value is the mean outcome of its own rows, in groups small enough to matter."""
     outcome = truth.astype(float)
     tolerance = _ROUNDING * outcome.std()
     if not abs(values.mean() - outcome.mean()) < tolerance:  # this settles nearly every column, and any with gaps

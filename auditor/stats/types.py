@@ -19,7 +19,7 @@ class Interval(NamedTuple):
 
 # An interval as a function of its normal quantile z. Four times the rows act as half the z,
 # so the same function gives any confidence level and the interval at any other sample size.
-Spread = Callable[[float], Interval]
+IntervalAtZ = Callable[[float], Interval]
 
 # score(truth, predicted, weights). Weights of shape (draws, rows) give one score a draw.
 Score = Callable[[Array, Array, Array], Array]

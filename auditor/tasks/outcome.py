@@ -50,7 +50,7 @@ class Outcome:
         return int(np.bincount(strata[rows], minlength=len(present))[present].min())
 
     def is_event(self, label: Any) -> bool | None:
-        """Say whether a label, in the table's spelling or the model's, is the event. None if it is neither class."""
+        """Return whether a label, in the table's spelling or the model's, is the event. None if it is neither class."""
         for spelling in (self.class_names, self.classes):
             if label_key(label) in (keys := [label_key(each) for each in spelling]):
                 return keys.index(label_key(label)) == 1

@@ -11,7 +11,7 @@ from github_stand_in import ACTION, ROOT, run_action
 from auditor import examples
 from auditor.checks.catalogue import CHECKS
 from auditor.errors import InputError
-from auditor.inputs.gate import fetch_branch, files_at
+from auditor.inputs.config.gate import fetch_branch, files_at
 
 TRAIN = """\
 import joblib

@@ -14,10 +14,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
-from auditor.evidence.curve_reading import Reading
-from auditor.evidence.learning import sample_order
+from auditor.evaluation.curve_reading import Reading
+from auditor.evaluation.learning_curve import sample_order
 from auditor.inputs.build import build_for_curve
-from auditor.inputs.options import Options
+from auditor.inputs.config.options import Options
 from auditor.policy import Policy
 from auditor.record import CurvePoint
 from auditor.stats.metrics import ACCURACY

@@ -5,7 +5,7 @@ import r_values
 from pytest import approx
 
 import auditor
-from auditor.stats import power, validation_size
+from auditor.stats.sample_size import power, validation_size
 
 EXAMPLE = (
     "--rows 400 --prevalence 15% --predictors 6 --auc 0.8 --accuracy .8 --test-rows 80 --margin 0.05 --versus 0.88"

@@ -198,7 +198,7 @@ def test_a_bug_of_our_own_is_not_blamed_on_the_model(monkeypatch, place):
 
 
 def test_a_bug_in_the_search_for_a_split_is_raised(monkeypatch):
-    monkeypatch.setattr("auditor.evidence.split_recovery._clear_winner", None)
+    monkeypatch.setattr("auditor.reconstruction.split_recovery._clear_winner", None)
     X_train, _, y_train, _ = split(X, y)
     with pytest.raises(TypeError):
         audit(logistic().fit(X_train, y_train), X, y, "auc=0.7", test_size=0.2)

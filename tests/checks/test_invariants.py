@@ -86,7 +86,7 @@ def test_the_order_of_claims_changes_no_finding(seed):
 
 
 def test_workers_get_scikit_learns_configuration(monkeypatch):
-    monkeypatch.setattr("auditor.evidence.workers._SECONDS_WORTH_A_START", 0)
+    monkeypatch.setattr("auditor.refit.workers._SECONDS_WORTH_A_START", 0)
     X, y = numeric()
     with config_context(transform_output="pandas"):
         model = logistic(

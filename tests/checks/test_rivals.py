@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
-from auditor.evidence.knowledge.prior_model import without_priors
+from auditor.evaluation.knowledge.prior_model import without_priors
 
 X, y = numeric(600, signal=1.8)
 X_train, X_test, y_train, y_test = split(X, y)

@@ -162,8 +162,8 @@ def test_several_claims_give_one_record_each_and_the_worst_exit_code(folder, cli
 @pytest.mark.parametrize(
     ("where", "fault", "message"),
     [
-        ("auditor.evidence.lab.predict", KeyboardInterrupt(), "Interrupted"),
-        ("auditor.evidence.lab.predict", MemoryError(), "out of memory"),
+        ("auditor.refit.cache.predict", KeyboardInterrupt(), "Interrupted"),
+        ("auditor.refit.cache.predict", MemoryError(), "out of memory"),
         ("pathlib.Path.write_bytes", OSError(28, "No space left on device"), "No space left"),
     ],
     ids=["Ctrl-C", "memory", "full disk"],

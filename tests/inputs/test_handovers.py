@@ -19,7 +19,7 @@ import auditor
 from auditor import InputError
 from auditor.inputs import limits
 from auditor.inputs.claim import parse_claim
-from auditor.inputs.csv_file import parse_csv
+from auditor.inputs.tables.csv_file import parse_csv
 
 X, y = numeric()
 X_train, X_test, y_train, y_test = split(X, y)

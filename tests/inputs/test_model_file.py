@@ -19,7 +19,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 from auditor import InputError
-from auditor.inputs.model_file import load_model
+from auditor.inputs.models.model_file import load_model
 
 X, y = numeric(80)
 ORDINARY = [

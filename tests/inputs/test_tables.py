@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 import auditor
 from auditor import InputError
 from auditor.examples import TARGET
-from auditor.inputs.csv_file import parse_csv
+from auditor.inputs.tables.csv_file import parse_csv
 
 SAVED_AS = {
     "byte-order mark and CRLF": lambda table: "\ufeff" + table.to_csv(index=False, lineterminator="\r\n"),

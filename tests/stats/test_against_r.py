@@ -5,9 +5,11 @@ import pytest
 import r_values
 from pytest import approx
 
-from auditor.stats import auc, calibration, paired, proportion, riley, sample_size
+from auditor.stats import auc, calibration, paired, proportion
 from auditor.stats.metrics import ROC_AUC
 from auditor.stats.proportion import z_for
+from auditor.stats.sample_size import margins as sample_size
+from auditor.stats.sample_size import riley
 
 
 @pytest.mark.parametrize(("successes", "rows", "level", "wald", "wilson"), r_values.PROPORTIONS)

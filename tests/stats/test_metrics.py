@@ -5,11 +5,11 @@ import pytest
 from pytest import approx
 from sklearn import metrics as reference
 
-from auditor.stats.draws import Draws
+from auditor.stats.draws import ScoreDistribution
 from auditor.stats.intervals import Sample
 from auditor.stats.metrics import find_metric
 from auditor.stats.metrics.binary import METRICS
-from auditor.stats.sample_size import rows_for_margin
+from auditor.stats.sample_size.margins import rows_for_margin
 
 SKLEARN = {
     "accuracy": reference.accuracy_score,
@@ -92,5 +92,5 @@ def test_names_that_people_type(typed, name):
 
 def test_few_draws_raise_false_alarms_no_more_often_than_many():
     samples = np.random.default_rng(3).normal(size=(4000, 7))
-    alarms = np.mean([Draws(tuple(sample[1:])).z(sample[0]) > 1.645 for sample in samples])
+    alarms = np.mean([ScoreDistribution(tuple(sample[1:])).z(sample[0]) > 1.645 for sample in samples])
     assert alarms == approx(0.05, abs=0.012)

@@ -1,11 +1,11 @@
 import numpy as np
 
-from auditor.evidence.estimate import basis, measure
-from auditor.evidence.lab import Lab
+from auditor.evaluation.estimate import basis, measure
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.privacy import MAX_HIDDEN_ROWS
 from auditor.record import Curve, Finding, Series
+from auditor.refit.cache import RefitCache
 from auditor.stats import calibration
 from auditor.stats.metrics import R2, find_metric
 from auditor.stats.proportion import wilson
@@ -13,10 +13,10 @@ from auditor.stats.types import Array
 from auditor.wording import listed, with_range
 
 _SLIGHT, _FAR_OFF = 0.1, 2
-_MOST_BINS, _LEAST_ROWS_IN_BIN = 10, 15
+_MAX_BINS, _MIN_ROWS_IN_BIN = 10, 15
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Do the model's predictions mean what they say?
 
     What it checks:
@@ -34,17 +34,17 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Van Calster and others (2019), Calibration: the Achilles heel of predictive analytics.
     """
-    is_quantity = not case.outcome.task.has_classes
-    metric = R2 if is_quantity else find_metric("brier", case.outcome.task.metrics)
+    is_continuous = not case.outcome.task.has_classes
+    metric = R2 if is_continuous else find_metric("brier", case.outcome.task.metrics)
     assert metric is not None
-    if not basis(lab).run.supports(metric):
+    if not basis(refits).run.supports(metric):
         return Finding(status="skipped", summary="The model gives no probabilities, so it has no calibration.")
-    measured = measure(lab, metric)
+    measured = measure(refits, metric)
     truth, predicted = measured.sample.truth, measured.sample.predicted
     pairs = [
         (truth == line.argmax(axis=1), line.max(axis=1)) if line.ndim == 2 else (truth, line) for line in predicted[:3]
     ]
-    fits = [(calibration.of_values if is_quantity else calibration.of_risks)(*pair) for pair in pairs]
+    fits = [(calibration.of_values if is_continuous else calibration.of_risks)(*pair) for pair in pairs]
     figures: dict[str, float] = {}
     spelled, faults = [], []
     for name, ideal, (value, error) in zip(("slope", "intercept"), (1, 0), np.mean(fits, axis=0), strict=True):
@@ -57,12 +57,12 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
                 if ideal
                 else ("too high", "too low")
             )
-            is_slight = abs(value - ideal) < _SLIGHT * (truth.std() if is_quantity and not ideal else 1)
+            is_slight = abs(value - ideal) < _SLIGHT * (truth.std() if is_continuous and not ideal else 1)
             faults += [] if is_slight else [words[0]] if high < ideal else [words[1]] if low > ideal else []
-    if not is_quantity:
+    if not is_continuous:
         figures |= {"brier": measured.value, "brier_low": measured.interval.low, "brier_high": measured.interval.high}
         spelled.append(f"Brier score {with_range(measured.value, *measured.interval)}")
-    noun = "predictions" if is_quantity else "risks"
+    noun = "predictions" if is_continuous else "risks"
     opening = f"The {noun} are {listed(faults)}" if faults else f"The {noun} show no clear bias"
     if "slope" not in figures:
         opening = f"The {noun} are constant, or part the classes perfectly, so they have no slope"
@@ -82,13 +82,13 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         is_urgent=bool(remedy),
         figures=figures,
         basis="measured",
-        chart=_chart(*pairs[0], z=measured.z, is_quantity=is_quantity),
+        chart=_chart(*pairs[0], z=measured.z, is_continuous=is_continuous),
     )
 
 
-def _chart(truth: Array, predicted: Array, *, z: float, is_quantity: bool) -> Curve | None:
+def _chart(truth: Array, predicted: Array, *, z: float, is_continuous: bool) -> Curve | None:
     """Rows are pooled into bins, so that the record shows none of them."""
-    count = min(_MOST_BINS, len(truth) // _LEAST_ROWS_IN_BIN)
+    count = min(_MAX_BINS, len(truth) // _MIN_ROWS_IN_BIN)
     if count < 2:
         return None
     # Rows with the same prediction stay in one bin: their order in the file may follow the outcome.
@@ -96,7 +96,7 @@ def _chart(truth: Array, predicted: Array, *, z: float, is_quantity: bool) -> Cu
     bins = np.searchsorted(edges, predicted, side="right")
     members = [rows for each in np.unique(bins) if (rows := bins == each).sum() > MAX_HIDDEN_ROWS]
     said, seen = ([float(values[rows].mean()) for rows in members] for values in (predicted, truth))
-    if is_quantity:
+    if is_continuous:
         reaches = [z * float(truth[rows].std() / np.sqrt(rows.sum())) for rows in members]
         ends = [(mean - reach, mean + reach) for mean, reach in zip(seen, reaches, strict=True)]
     else:
@@ -104,7 +104,7 @@ def _chart(truth: Array, predicted: Array, *, z: float, is_quantity: bool) -> Cu
     span = [min(said + seen), max(said + seen)]
     return Curve(
         caption="Rows in order of prediction, pooled into groups. A calibrated model's points lie on the dashed line.",
-        x_axis="Predicted" if is_quantity else "Predicted risk",
+        x_axis="Predicted" if is_continuous else "Predicted risk",
         y_axis="Observed",
         series=[
             Series(said, seen, [float(low) for low, _ in ends], [float(high) for _, high in ends], style="points"),

@@ -2,13 +2,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from auditor.errors import NoEstimateError, RefitError
-from auditor.evidence.estimate import basis, is_cross_validated, margin_for, measure, measure_run
-from auditor.evidence.lab import Lab
-from auditor.evidence.rescoring import Terms, declared_terms, on_terms
-from auditor.evidence.set_aside import blank_outcomes
+from auditor.evaluation.estimate import basis, is_cross_validated, margin_for, measure, measure_run
+from auditor.evaluation.rescoring import Terms, declared_terms, on_terms
+from auditor.evaluation.set_aside import blank_outcomes
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 from auditor.wording import counted, listed, number
 
 # Blank outcomes can hide a model's misses. So many warn whatever they look like, and so few never do.
@@ -16,7 +16,7 @@ _MANY_BLANKS, _FEW_BLANKS = 0.10, 0.03
 _MAX_P_VALUE = 1e-3
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Does the score depend on what the author declared?
 
     What it checks:
@@ -40,7 +40,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Collins and others (2024), TRIPOD+AI statement.
     """
-    found = [*_terms_of_scoring(case, lab, policy), *_ignored_columns(case), *_blank_rows(case, lab)]
+    found = [*_terms_of_scoring(case, refits, policy), *_ignored_columns(case), *_blank_rows(case, refits)]
     if not found:
         return Finding(status="pass", summary="The claim declares nothing that moves its score.", basis="declared")
     found.sort(key=lambda each: each.status != "warn")
@@ -53,14 +53,14 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     )
 
 
-def _terms_of_scoring(case: Case, lab: Lab, policy: Policy) -> Iterator[Finding]:
+def _terms_of_scoring(case: Case, refits: RefitCache, policy: Policy) -> Iterator[Finding]:
     outcome, terms = case.outcome, declared_terms(case)
     # With no policy, whoever states a threshold or an event is asking about that very score.
     is_reviewed = case.options.policy is not None or case.options.gate is not None
     if outcome.weights is not None:
         stated = f"Rows are weighted by {case.options.weights}"
         yield _without(
-            lab,
+            refits,
             "weights",
             stated,
             "unweighted",
@@ -70,24 +70,24 @@ def _terms_of_scoring(case: Case, lab: Lab, policy: Policy) -> Iterator[Finding]
     if outcome.threshold is not None:
         stated, plain = f"The event is called at {outcome.threshold:g}", replace(terms, threshold=None)
         may_warn = is_reviewed and policy.threshold != outcome.threshold
-        yield _without(lab, "threshold", stated, "at the model's own threshold", plain, may_warn=may_warn)
+        yield _without(refits, "threshold", stated, "at the model's own threshold", plain, may_warn=may_warn)
     if outcome.task.has_event and not outcome.is_usual_event:
         stated, plain = f"The event is “{outcome.class_names[1]}”", Terms(True, None, terms.weights)
         may_warn = is_reviewed and (policy.positive is None or not outcome.is_event(policy.positive))
-        yield _without(lab, "positive", stated, f"for “{outcome.class_names[0]}”", plain, may_warn=may_warn)
+        yield _without(refits, "positive", stated, f"for “{outcome.class_names[0]}”", plain, may_warn=may_warn)
 
 
-def _without(lab: Lab, key: str, stated: str, otherwise: str, terms: Terms, *, may_warn: bool) -> Finding:
+def _without(refits: RefitCache, key: str, stated: str, otherwise: str, terms: Terms, *, may_warn: bool) -> Finding:
     """Return one declaration's finding, with the score on `terms`, which lack it."""
-    claim, metric = lab.case.claim, lab.case.metric
+    claim, metric = refits.case.claim, refits.case.metric
     try:
-        plain = measure_run(lab, on_terms(basis(lab).run, terms), metric, is_widened=is_cross_validated(lab))
+        plain = measure_run(refits, on_terms(basis(refits).run, terms), metric, is_widened=is_cross_validated(refits))
     except (NoEstimateError, RefitError):
         return Finding(status="note", summary=f"{stated}.")
-    declared = measure(lab, metric).value
+    declared = measure(refits, metric).value
     if abs(plain.value - declared) < claim.tolerance:
         return Finding(status="note", summary=f"{stated}, which does not move the {metric.label}.")
-    material = lab.policy.scaled(lab.policy.material_gap, plain.value, relative=metric.is_relative)
+    material = refits.policy.scaled(refits.policy.material_gap, plain.value, relative=metric.is_relative)
     best = plain.interval.low if metric.is_error else plain.interval.high
     is_needed = (
         may_warn and metric.sign * (declared - plain.value) > material and claim.excess_over(best) > claim.tolerance
@@ -121,16 +121,16 @@ def _ignored_columns(case: Case) -> Iterator[Finding]:
     )
 
 
-def _blank_rows(case: Case, lab: Lab) -> Iterator[Finding]:
+def _blank_rows(case: Case, refits: RefitCache) -> Iterator[Finding]:
     if not (count := len(case.unlabelled)):
         return
     stated = f"{counted(count, 'row')} ({count / (count + case.rows):.1%}) left out for having no outcome"
     try:
-        blanks = blank_outcomes(lab)
+        blanks = blank_outcomes(refits)
     except (NoEstimateError, RefitError):
         yield Finding(status="note", summary=f"{stated}.", figures={"blank_outcomes": count})
         return
-    could_matter = case.metric.sign * (measure(lab, case.metric).value - blanks.score_if_wrong) > margin_for(lab)
+    could_matter = case.metric.sign * (measure(refits, case.metric).value - blanks.score_if_wrong) > margin_for(refits)
     are_unlike = blanks.p_value is not None and blanks.p_value < _MAX_P_VALUE
     is_warned = could_matter and blanks.share >= (_FEW_BLANKS if are_unlike else _MANY_BLANKS)
     yield Finding(

@@ -1,14 +1,14 @@
 from math import hypot
 
-from auditor.evidence.estimate import measure, measure_run
-from auditor.evidence.lab import Lab
+from auditor.evaluation.estimate import measure, measure_run
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 from auditor.wording import rounded, with_range
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Does the score collapse on untouched rows?
 
     What it checks:
@@ -27,10 +27,10 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     untouched, metric = case.untouched, case.metric
     if untouched is None or untouched.split is None:
         return Finding(status="skipped", summary="No untouched rows were given with --holdout.")
-    other = lab.on(untouched)
+    other = refits.on(untouched)
     held = measure_run(other, other.saved_run(untouched.split.test), metric, is_widened=False)
     kindest = held.interval.low if metric.is_error else held.interval.high
-    noise = hypot(kindest - held.value, measure(lab, metric).interval.half_width)
+    noise = hypot(kindest - held.value, measure(refits, metric).interval.half_width)
     shortfall = case.claim.excess_over(held.value) - case.claim.tolerance
     scored = f"On the {held.rows:,} untouched rows the {metric.label} is {with_range(held.value, *held.interval)}"
     figures = {"value": held.value, "low": held.interval.low, "high": held.interval.high, "rows": held.rows}

@@ -4,15 +4,15 @@ import numpy as np
 from msgspec import structs
 
 from auditor.checks.draws_chart import draws_chart
+from auditor.evaluation.comparison import Comparison, compare, on_same_folds
+from auditor.evaluation.estimate import Measurement, basis, is_textbook_case, last_known_run, measure, no_skill_score
+from auditor.evaluation.permutation import PermutationTest, needs_refits, permutation_test
 from auditor.evaluation.repairs import removed_columns
-from auditor.evidence.comparison import Comparison, compare, on_same_folds
-from auditor.evidence.estimate import Measurement, basis, is_textbook_case, last_known_run, measure, no_skill_score
-from auditor.evidence.lab import Lab
-from auditor.evidence.permutation import PermutationTest, needs_refits, permutation_test
-from auditor.evidence.run import Run
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding, Point
+from auditor.refit.cache import RefitCache
+from auditor.refit.results import FoldPredictions
 from auditor.stats import bootstrap
 from auditor.stats.metrics import ACCURACY, BALANCED_ACCURACY, PRECISION, RECALL, ROC_AUC, SPECIFICITY, Metric
 from auditor.stats.types import Array, Interval
@@ -22,7 +22,7 @@ from auditor.wording import number, p_value, with_range
 _HARDLY_ANY = 0.05
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Does the model beat always giving the same answer?
 
     What it checks:
@@ -44,17 +44,17 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Dietterich (1998), Approximate statistical tests for comparing supervised classification learning algorithms.
     """
     metric = BALANCED_ACCURACY if case.metric in (RECALL, SPECIFICITY) else case.metric
-    run, measured = basis(lab).run, measure(lab, metric)
-    if (naive := last_known_run(lab, metric)) is not None:
-        return _against_last_known(lab, metric, compare(lab, run, naive, metric))
-    baseline, constant = no_skill_score(lab, metric, run.rows)
+    run, measured = basis(refits).run, measure(refits, metric)
+    if (naive := last_known_run(refits, metric)) is not None:
+        return _against_last_known(refits, metric, compare(refits, run, naive, metric))
+    baseline, constant = no_skill_score(refits, metric, run.rows)
     if not np.isfinite(baseline):
         return Finding(
             status="note", summary=f"A constant answer has no {metric.label} to compare with.", basis="measured"
         )
     lead = metric.sign * (measured.value - baseline)
-    if metric is ACCURACY and is_textbook_case(lab):
-        result = compare(lab, run, on_same_folds(run, Predictions(constant, constant, None), run.rows), metric)
+    if metric is ACCURACY and is_textbook_case(refits):
+        result = compare(refits, run, on_same_folds(run, Predictions(constant, constant, None), run.rows), metric)
         interval, is_ahead, how = result.interval, result.is_better, f"judged by {result.method}"
     else:
         interval = _interval_of_lead(metric, measured, constant, baseline, lead)
@@ -63,8 +63,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     figures = {"other_score": baseline, "difference": lead, "low": interval.low, "high": interval.high}
     skill, chart, beats_chance = case.outcome.task.skill.label, None, True
     # Shuffling takes many refits, and cannot overturn a lead that is twice its own margin of error.
-    is_plain = is_ahead and interval.low > lead / 2 and needs_refits(lab)
-    if not is_plain and (shuffles := permutation_test(lab)) is not None:
+    is_plain = is_ahead and interval.low > lead / 2 and needs_refits(refits)
+    if not is_plain and (shuffles := permutation_test(refits)) is not None:
         working.append(_describe(shuffles, skill))
         figures["permutations"] = len(shuffles.shuffled.values)
         if shuffles.p_value is not None:
@@ -86,10 +86,10 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         remedy="" if is_ahead and beats_chance else _remedy(metric, rival),
         chart=chart,
     )
-    return finding if removed_columns(lab) else _with_events_found(case, run, finding)
+    return finding if removed_columns(refits) else _with_events_found(case, run, finding)
 
 
-def _with_events_found(case: Case, run: Run, finding: Finding) -> Finding:
+def _with_events_found(case: Case, run: FoldPredictions, finding: Finding) -> Finding:
     """A model can rank well, and be accurate, while its calls miss nearly every event."""
     if not case.outcome.task.has_event or (recall := run.score(RECALL)) > _HARDLY_ANY:
         return finding
@@ -103,7 +103,7 @@ def _with_events_found(case: Case, run: Run, finding: Finding) -> Finding:
     )
 
 
-def _against_last_known(lab: Lab, metric: Metric, result: Comparison) -> Finding:
+def _against_last_known(refits: RefitCache, metric: Metric, result: Comparison) -> Finding:
     rival = "repeating the last known outcome"
     relation = "beats" if result.is_better else "is not shown to beat"
     return Finding(
@@ -117,7 +117,7 @@ def _against_last_known(lab: Lab, metric: Metric, result: Comparison) -> Finding
 
 
 def _describe(test: PermutationTest, skill: str) -> str:
-    how = "with the whole recipe refitted each time" if test.refits else "of the scored rows"
+    how = "with the whole recipe refitted each time" if test.is_refitted else "of the scored rows"
     count, hits = len(test.shuffled.values), sum(score >= test.observed for score in test.shuffled.values)
     ending = ", and all fell far short" if test.p_value is None else f" ({p_value(test.p_value)})"
     return (

@@ -1,11 +1,11 @@
 from auditor.checks.draws_chart import draws_chart
-from auditor.evidence.lab import Lab
-from auditor.evidence.lucky_split import Luck, lucky_split
+from auditor.detection import evidence_of
+from auditor.evaluation.lucky_split import Luck, lucky_split
 from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation, Holdout
 from auditor.policy import Policy
-from auditor.reconstruction.detection import evidence_of
 from auditor.record import Finding, Point, Status
+from auditor.refit.cache import RefitCache
 from auditor.wording import capital, counted, number
 
 _SNIPPET = """\
@@ -16,7 +16,7 @@ _SKEWED = 0.3
 Remark = tuple[Status, str]
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Does the way of scoring suit this much data?
 
     What it checks:
@@ -37,8 +37,8 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     design = case.design
     remarks = _holdout(case, design, policy) if isinstance(design, Holdout) else _folds(case, design, policy)
-    if (luck := evidence_of(lucky_split(lab))) is not None:
-        return _lucky(case, lab, luck, remarks)
+    if (luck := evidence_of(lucky_split(refits))) is not None:
+        return _lucky(case, refits, luck, remarks)
     if not remarks:
         return Finding(status="pass", summary=f"The design suits the data: {design.describe()}.", basis="declared")
     is_weak = any(status == "warn" for status, _ in remarks)
@@ -46,20 +46,21 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         status="warn" if is_weak else "note",
         summary=" ".join(text for _, text in remarks),
         basis="declared",
-        remedy=f"Score the model by repeated {lab.folds.count}-fold cross-validation." if is_weak else "",
-        snippet=_snippet(lab) if is_weak else "",
+        remedy=f"Score the model by repeated {refits.folds.count}-fold cross-validation." if is_weak else "",
+        snippet=_snippet(refits) if is_weak else "",
     )
 
 
-def _snippet(lab: Lab) -> str:
-    if lab.case.structure.groups is not None:
+def _snippet(refits: RefitCache) -> str:
+    if refits.case.structure.groups is not None:
         return (
-            f"scores = cross_val_score(model, X, y, groups=subjects, cv=GroupKFold({lab.folds.count}), scoring=metric)"
+            f"scores = cross_val_score(model, X, y, groups=subjects, cv=GroupKFold({refits.folds.count}), "
+            "scoring=metric)"
         )
-    return _SNIPPET.format(kind="Stratified" if lab.folds.scheme == "stratified" else "", count=lab.folds.count)
+    return _SNIPPET.format(kind="Stratified" if refits.folds.scheme == "stratified" else "", count=refits.folds.count)
 
 
-def _lucky(case: Case, lab: Lab, luck: Luck, remarks: list[Remark]) -> Finding:
+def _lucky(case: Case, refits: RefitCache, luck: Luck, remarks: list[Remark]) -> Finding:
     draws, sign = luck.draws, case.metric.sign
     as_good = sum(sign * (score - luck.score) >= 0 for score in draws.values)
     summary = (
@@ -75,8 +76,8 @@ def _lucky(case: Case, lab: Lab, luck: Luck, remarks: list[Remark]) -> Finding:
             f"The other splits give {number(draws.mean)}, give or take {number(draws.sd)}.",
             *(text for _, text in remarks),
         ],
-        remedy=f"Score the model by repeated {lab.folds.count}-fold cross-validation, not on one split.",
-        snippet=_snippet(lab),
+        remedy=f"Score the model by repeated {refits.folds.count}-fold cross-validation, not on one split.",
+        snippet=_snippet(refits),
         chart=draws_chart(
             draws, Point("This split", luck.score, tone="claim"), case.metric.label, "Scores on other random splits."
         ),

@@ -4,27 +4,27 @@ from msgspec import structs
 
 from auditor.checks.draws_chart import draws_chart
 from auditor.estimators.introspection import is_unseeded
-from auditor.evidence import mistakes
-from auditor.evidence.as_saved import as_saved, is_refit_faithful, likely_difference
-from auditor.evidence.lab import Lab
-from auditor.evidence.mistakes import Mistake
-from auditor.evidence.plausibility import Plausibility, plausibility, protocol_draws, resolution
-from auditor.evidence.replay import replay, seed_draws
-from auditor.evidence.row_counts import unexpected_rows
-from auditor.evidence.variant import Variant
-from auditor.evidence.withholding import why_no_estimate
+from auditor.evaluation.withholding import why_no_estimate
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
 from auditor.policy import Policy
+from auditor.reconstruction import mistakes
+from auditor.reconstruction.as_saved import as_saved, is_refit_faithful, likely_difference
+from auditor.reconstruction.mistakes import Mistake
+from auditor.reconstruction.plausibility import Plausibility, plausibility, protocol_draws, resolution
+from auditor.reconstruction.replay import replay, seed_draws
+from auditor.reconstruction.saved_steps import unexpected_rows
 from auditor.record import Finding, Histogram, Point
-from auditor.stats.draws import Draws
+from auditor.refit.cache import RefitCache
+from auditor.refit.experiment import Experiment
+from auditor.stats.draws import ScoreDistribution
 from auditor.wording import listed, number, rounded
 
 _RESTATE = "Find how the claimed figure was computed, and correct it wherever it was quoted."
 _ASK = "Ask the author for the exact rows, folds and seed behind the claim, and audit it again with those."
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Does the claimed number come out?
 
     What it checks:
@@ -47,20 +47,20 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Kapoor and Narayanan (2023), Leakage and the reproducibility crisis in machine-learning-based science.
     """
-    finding = _on_unknown_rows(case, lab, policy) if case.split is None else _on_test_rows(case, lab, policy)
+    finding = _on_unknown_rows(case, refits, policy) if case.split is None else _on_test_rows(case, refits, policy)
     if isinstance(case.design, Holdout) and case.design.scripts_own:
         summary = f"{finding.summary} The script states another split: {case.design.scripts_own}."
         status = "fail" if finding.status == "fail" else "warn"
         remedy = finding.remedy or "Ask the author why the claim is not from the split that the script makes."
         return structs.replace(finding, status=status, summary=summary, remedy=remedy)
-    if finding.status == "pass" and why_no_estimate(lab):
+    if finding.status == "pass" and why_no_estimate(refits):
         return Finding(status="note", summary="The number comes out, but only with the leak left in.", basis="measured")
     return finding
 
 
-def _on_test_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
+def _on_test_rows(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     assert isinstance(case.design, Holdout)
-    claim, again = case.claim, replay(lab)
+    claim, again = case.claim, replay(refits)
     score, is_refit = claim.spell(again.score, extra=1), again.source == "refit"
     figures = {"reproduced": again.score, "gap": claim.excess_over(again.score)}
     rows = "the script's own test rows" if case.design.is_from_script else "the test rows"
@@ -76,9 +76,9 @@ def _on_test_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
     if case.design.is_out_of_fold and abs(figures["gap"]) <= material:
         summary = f"Pooled, the predictions score {score}. A mean over folds can differ from that as the claim does."
         return Finding(status="pass", summary=summary, figures=figures, basis="measured")
-    mistake = mistakes.on_test_rows(lab, again.run)
-    if mistake is None and case.can_refit and not is_refit_faithful(lab):
-        return _unlike_its_refit(case, lab)
+    mistake = mistakes.on_test_rows(refits, again.run)
+    if mistake is None and case.can_refit and not is_refit_faithful(refits):
+        return _unlike_its_refit(case, refits)
     working = [f"A claim of {claim.text} stands for any score within {rounded(claim.tolerance)} of it."]
     is_overstated = is_shown = figures["gap"] > 0
     if is_refit:
@@ -87,7 +87,7 @@ def _on_test_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
         is_shown = is_overstated and (mistake is not None or figures["gap"] > material)
     # A slip whose figure is exact is a better explanation than another seed.
     may_be_another_seed = case.can_refit and is_unseeded(case.model.estimator) and not (mistake and claim.is_sharp)
-    if may_be_another_seed and (draws := seed_draws(lab)).sd > 0:
+    if may_be_another_seed and (draws := seed_draws(refits)).sd > 0:
         working.append(f"With other seeds the model scores {number(draws.mean)}, give or take {number(draws.sd)}.")
         if abs(draws.z(claim.value)) <= policy.warn_sd:
             summary = f"{stated}. It has no fixed seed, and the claimed {claim.text} is within what other seeds give."
@@ -128,13 +128,13 @@ def _doubt_about_the_split(case: Case, design: Holdout, *, is_refit: bool) -> st
     return None
 
 
-def _on_unknown_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
-    claim, variant = case.claim, as_saved(lab)
-    if case.can_refit and not is_refit_faithful(lab):
-        return _unlike_its_refit(case, lab)
-    found = plausibility(lab, variant)
+def _on_unknown_rows(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+    claim, experiment = case.claim, as_saved(refits)
+    if case.can_refit and not is_refit_faithful(refits):
+        return _unlike_its_refit(case, refits)
+    found = plausibility(refits, experiment)
     figures = {"reproduced": found.expected, "gap": claim.excess_over(found.expected)}
-    if (slip := mistakes.mean_over_one_row_folds(lab, variant)) is not None:
+    if (slip := mistakes.mean_over_one_row_folds(refits, experiment)) is not None:
         return Finding(
             status="fail" if found.judgement != "plausible" else "warn",
             summary=f"The claim equals {slip.description}.",
@@ -143,15 +143,18 @@ def _on_unknown_rows(case: Case, lab: Lab, policy: Policy) -> Finding:
             remedy="Pool the leave-one-out predictions with cross_val_predict, and score them once.",
         )
     if found.judgement == "plausible":
-        return _as_training_score(case, lab, policy, variant, figures) or Finding(
+        return _as_training_score(case, refits, policy, experiment, figures) or Finding(
             status="pass", summary=_why_plausible(case, found), figures=figures, basis="measured"
         )
     assert found.draws is not None and found.z is not None
-    ties = case.structure.ties
-    if ties - variant.ignores and plausibility(lab, replace(variant, ignores=ties)).judgement == "plausible":
+    dependences = case.structure.dependences
+    if (
+        dependences - experiment.ignores
+        and plausibility(refits, replace(experiment, ignores=dependences)).judgement == "plausible"
+    ):
         summary = f"The claim comes out only if rows are shuffled without regard to {listed(case.structure.columns)}."
         return Finding(status="warn", summary=summary, figures=figures, basis="measured")
-    draws, mistake = found.draws, mistakes.on_unknown_rows(lab, variant)
+    draws, mistake = found.draws, mistakes.on_unknown_rows(refits, experiment)
     is_shown = found.judgement == "implausible" or mistake is not None
     best = max(draws.values, key=lambda value: case.metric.sign * value)
     distance = (
@@ -191,14 +194,14 @@ def _why_plausible(case: Case, found: Plausibility) -> str:
 
 
 def _as_training_score(
-    case: Case, lab: Lab, policy: Policy, variant: Variant, figures: dict[str, float]
+    case: Case, refits: RefitCache, policy: Policy, experiment: Experiment, figures: dict[str, float]
 ) -> Finding | None:
     """A simple model's training score is close to its honest one, and gives itself away only by its digits."""
-    claim, mistake = case.claim, mistakes.training_score(lab)
+    claim, mistake = case.claim, mistakes.training_score(refits)
     if not claim.matches(mistake.score) or figures["gap"] <= claim.tolerance:
         return None
-    draws, reach = protocol_draws(lab, variant), resolution(case) / 2
-    chance = draws.chance_between(claim.value - reach, claim.value + reach)
+    draws, reach = protocol_draws(refits, experiment), resolution(case) / 2
+    chance = draws.probability_between(claim.value - reach, claim.value + reach)
     if chance > policy.unusual_chance:
         return None
     return Finding(
@@ -219,15 +222,15 @@ def _named(mistake: Mistake | None) -> str:
     return "" if mistake is None else f" The claim equals {mistake.description}."
 
 
-def _chart(case: Case, draws: Draws) -> Histogram:
+def _chart(case: Case, draws: ScoreDistribution) -> Histogram:
     claim = Point("Claimed", case.claim.value, tone="claim", text=case.claim.text)
     return draws_chart(draws, claim, case.metric.label, "Scores from re-running the claimed protocol on fresh splits.")
 
 
-def _unlike_its_refit(case: Case, lab: Lab) -> Finding:
+def _unlike_its_refit(case: Case, refits: RefitCache) -> Finding:
     return Finding(
         status="warn",
         summary="The claim could not be checked, since a refit on this table does not give the saved model's "
-        f"predictions. {likely_difference(case, lab.saved_predictions.scores)}",
+        f"predictions. {likely_difference(case, refits.saved_predictions.scores)}",
         basis="measured",
     )

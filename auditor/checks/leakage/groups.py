@@ -1,15 +1,15 @@
 import numpy as np
 
-from auditor.checks.leakage import ties
+from auditor.checks.leakage import dependence
 from auditor.checks.leakage.flaw import Flaw
-from auditor.evidence.lab import Lab
-from auditor.evidence.lookalikes import group_lookalikes
 from auditor.inputs.case import Case
+from auditor.leakage.column_roles import possible_groups
 from auditor.leakage.dependence import GROUPS
 from auditor.policy import Policy
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 
-_WORDS = ties.TieWords(
+_WORDS = dependence.DependenceWords(
     "groups",
     Flaw(GROUPS),
     option="--group",
@@ -19,10 +19,10 @@ _WORDS = ties.TieWords(
 )
 
 
-_MOST_SINGLE, _MOST_ROWS_OF_A_SUBJECT = 0.95, 20
+_MAX_SINGLE, _MAX_ROWS_OF_A_SUBJECT = 0.95, 20
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Are rows of one subject or site on both sides?
 
     What it checks:
@@ -43,24 +43,26 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     column = case.structure.group_column
     if column is None or "groups" in case.structure.suspected:
-        return ties.as_required(ties.undeclared(lab, _WORDS), _WORDS, policy, "no group column was named")
+        return dependence.as_required(
+            dependence.undeclared(refits, _WORDS), _WORDS, policy, "no group column was named"
+        )
     if case.units() == case.rows:
         finding = Finding(status="pass", summary=f"Each {column} has one row only.", basis="measured")
     else:
-        finding = ties.declared(lab, _WORDS, column)
+        finding = dependence.declared(refits, _WORDS, column)
     is_authors_word = policy.group is None and "groups" in policy.required
-    return ties.as_required(finding, _WORDS, policy, _doubt(case) if is_authors_word else None)
+    return dependence.as_required(finding, _WORDS, policy, _doubt(case) if is_authors_word else None)
 
 
 def _doubt(case: Case) -> str | None:
     """Return why the author's column may not be the subject, or None."""
     column, groups = case.structure.group_column, case.structure.groups
-    if case.units() > _MOST_SINGLE * case.rows:
+    if case.units() > _MAX_SINGLE * case.rows:
         return f"{column} keeps next to no rows together"
-    for name, others in group_lookalikes(case).items():
+    for name, others in possible_groups(case).items():
         # A site holds whole subjects, and a subject whole visits. Two columns that cut across each other are rivals.
         pairs = len(np.unique(np.column_stack([np.asarray(groups), np.asarray(others)]), axis=0))
         levels = len(np.unique(np.asarray(others)))
-        if pairs > levels and (pairs > case.units() or case.rows / levels <= _MOST_ROWS_OF_A_SUBJECT):
+        if pairs > levels and (pairs > case.units() or case.rows / levels <= _MAX_ROWS_OF_A_SUBJECT):
             return f"{name} may be the subject, and {column} parts its rows"
     return None

@@ -1,18 +1,18 @@
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out
-from auditor.evidence.lab import Lab
+from auditor.detection import Found, NotAssessed
 from auditor.inputs.case import Case
-from auditor.leakage.duplicates import DUPLICATES, copied_rows, copies_price, copies_that_matter, duplicate_count
+from auditor.leakage.duplicates import DUPLICATES, copied_rows, copies_that_matter, duplicate_count, inflation_by_copies
 from auditor.leakage.row_matching import Duplicates
 from auditor.policy import Policy
-from auditor.reconstruction.detection import Found, NotAssessed
 from auditor.record import Finding, Status
+from auditor.refit.cache import RefitCache
 
 _FLAW = Flaw(DUPLICATES)
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Are the same rows on both sides?
 
     What it checks:
@@ -32,17 +32,17 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Kapoor and Narayanan (2023), Leakage and the reproducibility crisis in machine-learning-based science.
     """
-    detection = copied_rows(lab)
+    detection = copied_rows(refits)
     if isinstance(detection, Found):
-        return _copies(case, lab, detection.evidence)
+        return _copies(case, refits, detection.evidence)
     if isinstance(detection, NotAssessed):
         finding = not_ruled_out(detection.reason, "measured")
     else:
         finding = Finding(status="pass", summary="No rows are copied across the split.", basis="measured")
-    return replace(finding, figures={"duplicates": duplicate_count(lab)})
+    return replace(finding, figures={"duplicates": duplicate_count(refits)})
 
 
-def _copies(case: Case, lab: Lab, found: Duplicates) -> Finding:
+def _copies(case: Case, refits: RefitCache, found: Duplicates) -> Finding:
     scored, others = ("rows", "other") if case.split is None else ("test rows", "training")
     summary = (
         f"{len(found.scored):,} of the {case.rows if case.split is None else case.scored_rows:,} {scored} are "
@@ -50,8 +50,8 @@ def _copies(case: Case, lab: Lab, found: Duplicates) -> Finding:
         f"{others} rows. Chance matches of different cases would give about {found.expected:,.0f}."
     )
     status: Status = "note"
-    if copies_that_matter(lab):
+    if copies_that_matter(refits):
         # Within one table, equal rows may be one subject's repeated records, which only the reviewer can judge.
         status = "fail" if found.is_beyond_a_random_split else "warn"
-    finding = _FLAW.finding(lab, status, summary, copies_price(lab))
+    finding = _FLAW.finding(refits, status, summary, inflation_by_copies(refits))
     return replace(finding, figures=finding.figures | {"copies": len(found.scored), "by_chance": found.expected})

@@ -2,25 +2,25 @@ import numpy as np
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out, worst
-from auditor.evaluation.repairs import explains_claim, price
-from auditor.evidence.as_saved import as_saved
-from auditor.evidence.folds import KNOWN_SPLIT
-from auditor.evidence.lab import Lab
-from auditor.evidence.provenance import Step, provenance
-from auditor.evidence.replay import replay
-from auditor.evidence.variant import RECIPE
+from auditor.detection import evidence_of
+from auditor.evaluation.repairs import explains_claim, measure_inflation
 from auditor.inputs.case import Case
 from auditor.leakage.base import Advice
 from auditor.leakage.preprocessing import (
     PREPROCESSING,
     FilledColumn,
     filled_by_class,
-    filled_gaps_price,
     gaps_that_matter,
+    inflation_by_filled_gaps,
 )
 from auditor.policy import Policy
-from auditor.reconstruction.detection import evidence_of
+from auditor.reconstruction.as_saved import as_saved
+from auditor.reconstruction.provenance import Step, provenance
+from auditor.reconstruction.replay import replay
 from auditor.record import Finding, Status
+from auditor.refit.cache import RefitCache
+from auditor.refit.experiment import RECIPE
+from auditor.refit.folds import KNOWN_SPLIT
 from auditor.wording import listed, number
 
 _GAPS = Flaw(
@@ -46,7 +46,7 @@ _ENCODED = Flaw(
 _FLAW = Flaw(PREPROCESSING)
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Was a transform fitted before the split?
 
     What it checks:
@@ -66,48 +66,48 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Moscovich and Rosset (2022), On the cross-validation bias due to unsupervised preprocessing.
     """
-    return _FLAW.with_script(lab, lambda: _from_model_and_table(case, lab, policy))
+    return _FLAW.with_script(refits, lambda: _from_model_and_table(case, refits, policy))
 
 
-def _from_model_and_table(case: Case, lab: Lab, policy: Policy) -> Finding:
-    columns, finding = evidence_of(filled_by_class(lab)), _from_model(case, lab, policy)
-    return finding if columns is None else worst([_filled_gaps(lab, columns), finding])
+def _from_model_and_table(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+    columns, finding = evidence_of(filled_by_class(refits)), _from_model(case, refits, policy)
+    return finding if columns is None else worst([_filled_gaps(refits, columns), finding])
 
 
-def _filled_gaps(lab: Lab, columns: list[FilledColumn]) -> Finding:
+def _filled_gaps(refits: RefitCache, columns: list[FilledColumn]) -> Finding:
     names, rows = (
         listed(each.name for each in columns),
         max(sum(spike.rows for spike in each.spikes) for each in columns),
     )
     if columns[0].is_mean_outcome:
         summary = f"{names} holds the mean outcome of the rows that share its value, the scored rows included."
-        return _ENCODED.finding(lab, "fail", summary, filled_gaps_price(lab))
-    status: Status = "warn" if gaps_that_matter(lab) else "note"
+        return _ENCODED.finding(refits, "fail", summary, inflation_by_filled_gaps(refits))
+    status: Status = "warn" if gaps_that_matter(refits) else "note"
     summary = f"In {names}, a value piles up in one class alone, as if gaps had been filled by class."
     if any(each.is_shown for each in columns):
         status, summary = "fail", f"In {names}, gaps were filled with each class's own average, which tells the class."
-    finding = _GAPS.finding(lab, status, summary, filled_gaps_price(lab))
+    finding = _GAPS.finding(refits, status, summary, inflation_by_filled_gaps(refits))
     return replace(finding, figures=finding.figures | {"filled_rows": rows})
 
 
-def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
-    origins = provenance(lab)
+def _from_model(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+    origins = provenance(refits)
     steps = [step for step in origins.transformers if not step.selects]
     if case.split is not None:
-        leaked = [step for step in replay(lab).leaked_steps if not step.selects]
+        leaked = [step for step in replay(refits).leaked_steps if not step.selects]
     else:
-        frozen = as_saved(lab).prefit_steps
+        frozen = as_saved(refits).prefit_steps
         leaked = [
             step
             for step in steps
             if step.origin == "all" and (step.position in frozen or origins.last.origin == "training")
         ]
     if leaked:
-        return _fitted_on_all_rows(case, lab, policy, leaked)
+        return _fitted_on_all_rows(case, refits, policy, leaked)
     is_only_suspect = case.split is None and not any(step.selects for step in origins.transformers)
-    if is_only_suspect and (status := explains_claim(lab, PREPROCESSING)):
+    if is_only_suspect and (status := explains_claim(refits, PREPROCESSING)):
         summary = "The claim comes out only if the model's transforms are fitted on all rows before they are split."
-        return _FLAW.finding(lab, status, summary, price(lab, PREPROCESSING))
+        return _FLAW.finding(refits, status, summary, measure_inflation(refits, PREPROCESSING))
     if _is_standardised(case):
         summary = (
             "The table was standardised on all its rows before it was saved. That is a leak, but it rarely matters."
@@ -127,17 +127,17 @@ def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
     return not_ruled_out("No sign of it, but a transform fitted before the split is not ruled out.")
 
 
-def _fitted_on_all_rows(case: Case, lab: Lab, policy: Policy, leaked: list[Step]) -> Finding:
-    cost, evidence = price(lab, PREPROCESSING), []
+def _fitted_on_all_rows(case: Case, refits: RefitCache, policy: Policy, leaked: list[Step]) -> Finding:
+    inflation, evidence = measure_inflation(refits, PREPROCESSING), []
     if case.split is not None:
-        scores = replay(lab).score, lab.score(RECIPE, KNOWN_SPLIT)
+        scores = replay(refits).score, refits.score(RECIPE, KNOWN_SPLIT)
         evidence = [f"The test rows give {number(scores[0])} as saved, and {number(scores[1])} after a clean refit."]
     status: Status = "warn" if any(step.uses_outcome for step in leaked) else "note"
-    if cost is not None and cost.is_clear:
-        grave = policy.scaled(policy.material_gap, cost.repaired, relative=case.metric.is_relative)
-        status = "fail" if cost.inflation > max(grave, cost.reach) else "warn"
+    if inflation is not None and inflation.is_clear:
+        grave = policy.scaled(policy.material_gap, inflation.repaired, relative=case.metric.is_relative)
+        status = "fail" if inflation.amount > max(grave, inflation.half_width) else "warn"
     summary = f"{listed(step.name for step in leaked)} learned from all rows, the scored ones included."
-    return replace(_FLAW.finding(lab, status, summary, cost, evidence), remedy=_FLAW.advice.remedy)
+    return replace(_FLAW.finding(refits, status, summary, inflation, evidence), remedy=_FLAW.advice.remedy)
 
 
 def _is_standardised(case: Case) -> bool:

@@ -1,16 +1,16 @@
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out
-from auditor.estimators.introspection import is_sampler, parts
-from auditor.evaluation.repairs import price, resampled_before_split
-from auditor.evidence.balance import Rebalancing, rebalancing
-from auditor.evidence.lab import Lab
+from auditor.detection import Found, NotAssessed, evidence_of
+from auditor.estimators.introspection import is_sampler, walk_estimators
+from auditor.evaluation.repairs import measure_inflation, resampled_before_split
 from auditor.inputs.case import Case
 from auditor.leakage.resampling import RESAMPLING, ThinnedTestRows, oversampled_rows, thinned_test_rows
 from auditor.leakage.row_matching import Duplicates
 from auditor.policy import Policy
-from auditor.reconstruction.detection import Found, NotAssessed, evidence_of
+from auditor.reconstruction.balance import Rebalancing, rebalancing
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 from auditor.wording import number
 
 _FLAW = Flaw(RESAMPLING)
@@ -22,7 +22,7 @@ _ADDED_BY = {
 }
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Was a class oversampled, or thinned, before the split?
 
     What it checks:
@@ -45,48 +45,48 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     if not case.outcome.task.has_classes and case.script is None:
         return Finding(status="skipped", summary="A quantity has no classes to rebalance.")
-    return _FLAW.with_script(lab, lambda: _from_model(case, lab))
+    return _FLAW.with_script(refits, lambda: _from_model(case, refits))
 
 
-def _from_model(case: Case, lab: Lab) -> Finding:
-    if (added := evidence_of(oversampled_rows(lab))) is not None:
-        return _added_rows(case, lab, added)
-    balance = rebalancing(lab)
-    if isinstance(balance, Found) and (finding := _rebalanced(case, lab, balance.evidence)).status != "note":
+def _from_model(case: Case, refits: RefitCache) -> Finding:
+    if (added := evidence_of(oversampled_rows(refits))) is not None:
+        return _added_rows(case, refits, added)
+    balance = rebalancing(refits)
+    if isinstance(balance, Found) and (finding := _rebalanced(case, refits, balance.evidence)).status != "note":
         return finding
-    if (thinned := evidence_of(thinned_test_rows(lab))) is not None:
+    if (thinned := evidence_of(thinned_test_rows(refits))) is not None:
         return _thinned(case, thinned)
     if isinstance(balance, Found):
         return finding
-    if any(map(is_sampler, parts(case.model.estimator))):
+    if any(map(is_sampler, walk_estimators(case.model.estimator))):
         summary = "The sampler is inside the model, so it acts on training rows alone."
         return Finding(status="pass", summary=summary, basis="read from the model")
     cause = balance.reason if isinstance(balance, NotAssessed) else "The model was trained on the table's own balance."
     return not_ruled_out(f"{cause} Rebalancing before the table was saved is not ruled out.")
 
 
-def _added_rows(case: Case, lab: Lab, added: Duplicates) -> Finding:
+def _added_rows(case: Case, refits: RefitCache, added: Duplicates) -> Finding:
     how = _ADDED_BY[added.kind]
     if not len(added.scored):
         return not_ruled_out(f"{len(added.redundant):,} training rows are {how}, and no test row is.", "measured")
     rows = f"{case.rows:,} rows" if case.split is None else f"{case.scored_rows:,} test rows"
     summary = f"{'' if added.is_complete else 'At least '}{len(added.scored):,} of the {rows} are {how}."
-    cost = price(lab, RESAMPLING) if added.is_complete else None
-    is_shown = added.kind in ("exact", "interpolated") and (cost is None or cost.is_clear)
-    finding = _FLAW.finding(lab, "fail" if is_shown else "warn", summary, cost)
+    inflation = measure_inflation(refits, RESAMPLING) if added.is_complete else None
+    is_shown = added.kind in ("exact", "interpolated") and (inflation is None or inflation.is_clear)
+    finding = _FLAW.finding(refits, "fail" if is_shown else "warn", summary, inflation)
     return replace(finding, figures=finding.figures | {"copies": len(added.scored), "by_chance": added.expected})
 
 
-def _rebalanced(case: Case, lab: Lab, balance: Rebalancing) -> Finding:
+def _rebalanced(case: Case, refits: RefitCache, balance: Rebalancing) -> Finding:
     how = "weighted" if balance.resampler.kind == "weights" else "rebalanced"
     rows = "rows" if balance.rows is None else f"{balance.rows:,} rows"
     trained = (
         f"The model behaves as if trained on {rows} with the classes {how}; "
         f"the rarest is {balance.table_share:.0%} of the table's {case.rows:,}."
     )
-    if found := resampled_before_split(lab):
+    if found := resampled_before_split(refits):
         summary = f"{trained} The claim comes out only if they were rebalanced before the split."
-        return _FLAW.finding(lab, found[0], summary, price(lab, RESAMPLING, found[1]))
+        return _FLAW.finding(refits, found[0], summary, measure_inflation(refits, RESAMPLING, found[1]))
     return not_ruled_out(
         f"{trained} Nothing shows that this came before the split, but it is not ruled out.", "measured"
     )

@@ -3,27 +3,27 @@ from dataclasses import replace
 from msgspec import structs
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out, worst
-from auditor.estimators.introspection import chain
-from auditor.evaluation.repairs import explains_claim, honest_variant, price
-from auditor.evidence.as_saved import as_saved
-from auditor.evidence.inflation import Price
-from auditor.evidence.lab import Lab
-from auditor.evidence.outside_selection import (
+from auditor.detection import Clear, NotAssessed
+from auditor.estimators.introspection import pipeline_steps
+from auditor.evaluation.repairs import explains_claim, honest_experiment, measure_inflation
+from auditor.inputs.case import Case
+from auditor.leakage.inflation import Inflation
+from auditor.leakage.selection import SELECTION
+from auditor.policy import Policy
+from auditor.reconstruction.as_saved import as_saved
+from auditor.reconstruction.outside_selection import (
     Choice,
     chosen_on_scored_rows,
     outside_choice,
     saw_scored_rows,
     unused_columns,
 )
-from auditor.evidence.plausibility import plausibility, protocol_draws
-from auditor.evidence.provenance import provenance
-from auditor.evidence.replay import replay
-from auditor.evidence.terms import predictors
-from auditor.inputs.case import Case
-from auditor.leakage.selection import SELECTION
-from auditor.policy import Policy
-from auditor.reconstruction.detection import Clear, NotAssessed
+from auditor.reconstruction.plausibility import plausibility, protocol_draws
+from auditor.reconstruction.predictors import predictors
+from auditor.reconstruction.provenance import provenance
+from auditor.reconstruction.replay import replay
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 from auditor.wording import counted, listed
 
 _SNIPPET = """\
@@ -34,7 +34,7 @@ _FLAW = Flaw(SELECTION)
 _UNLIKELY_SD = 1.65
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Were the model's columns chosen with the scored rows in view?
 
     What it checks:
@@ -57,57 +57,57 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
         Ambroise and McLachlan (2002), Selection bias in gene extraction on the basis of microarray
         gene-expression data.
     """
-    finding = _FLAW.with_script(lab, lambda: _from_model(case, lab, policy))
+    finding = _FLAW.with_script(refits, lambda: _from_model(case, refits, policy))
     if finding.status not in ("warn", "fail") or not case.can_refit:
         return finding
-    kept = getattr(chain(case.model.estimator)[-1], "n_features_in_", len(case.columns.taken))
+    kept = getattr(pipeline_steps(case.model.estimator)[-1], "n_features_in_", len(case.columns.taken))
     return structs.replace(finding, snippet=_SNIPPET.format(count=kept))
 
 
-def _from_model(case: Case, lab: Lab, policy: Policy) -> Finding:
-    inside = _inside_the_model(case, lab)
-    if inside is not None and not unused_columns(lab):
+def _from_model(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+    inside = _inside_the_model(case, refits)
+    if inside is not None and not unused_columns(refits):
         return inside
-    return worst(filter(None, [_before_the_model(case, lab, policy), inside]))
+    return worst(filter(None, [_before_the_model(case, refits, policy), inside]))
 
 
-def _before_the_model(case: Case, lab: Lab, policy: Policy) -> Finding:
-    detection, choice, candidates = chosen_on_scored_rows(lab), outside_choice(lab), len(case.columns.candidates)
+def _before_the_model(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+    detection, choice, candidates = chosen_on_scored_rows(refits), outside_choice(refits), len(case.columns.candidates)
     if isinstance(detection, NotAssessed):
         return not_ruled_out(detection.reason, "measured")
     assert choice is not None
-    uses = f"The model uses {candidates - len(unused_columns(lab)):,} of {candidates:,} columns"
+    uses = f"The model uses {candidates - len(unused_columns(refits)):,} of {candidates:,} columns"
     if isinstance(detection, Clear):
         summary = f"{uses}: exactly the top ones by {choice.reselection.ranking.name} on the training rows alone."
         return Finding(status="pass", summary=summary, basis="measured")
-    repaired = replace(honest_variant(lab), reselection=choice.reselection)
-    cost = price(lab, SELECTION, repaired)
-    if cost is not None and _claim_is_the_honest_one(case, lab, cost):
+    repaired = replace(honest_experiment(refits), reselection=choice.reselection)
+    inflation = measure_inflation(refits, SELECTION, repaired)
+    if inflation is not None and _claim_is_the_honest_one(case, refits, inflation):
         summary = (
             f"{uses}, chosen on all rows for the final fit. "
             "The claim is what choosing them without the scored rows gives."
         )
-        return Finding(status="pass", summary=summary, figures=cost.figures(), basis="measured")
-    if not saw_scored_rows(lab) and (cost is None or not cost.is_material):
-        return not_ruled_out(f"{uses}. They rank high on all rows, as real predictors would.", "measured", cost)
-    is_rare = choice.chance_unseen <= policy.rare_chance and cost is not None
-    is_shown = is_rare and (case.split is not None or (plausibility(lab, repaired).z or 0) > _UNLIKELY_SD)
+        return Finding(status="pass", summary=summary, figures=inflation.figures(), basis="measured")
+    if not saw_scored_rows(refits) and (inflation is None or not inflation.is_material):
+        return not_ruled_out(f"{uses}. They rank high on all rows, as real predictors would.", "measured", inflation)
+    is_rare = choice.p_unseen <= policy.rare_chance and inflation is not None
+    is_shown = is_rare and (case.split is not None or (plausibility(refits, repaired).z or 0) > _UNLIKELY_SD)
     share = "exactly the top ones" if choice.is_exact else f"{choice.overlap} of them among the top {choice.count}"
     summary = f"{uses}: {share} by {choice.reselection.ranking.name} on all rows, the scored ones included."
     if choice.by_leftovers:
         summary = f"{uses}, and the rest lack the lucky matches that chance gives: the scored rows helped to choose."
-    return _FLAW.finding(lab, "fail" if is_shown else "warn", summary, cost, _evidence(choice))
+    return _FLAW.finding(refits, "fail" if is_shown else "warn", summary, inflation, _evidence(choice))
 
 
-def _claim_is_the_honest_one(case: Case, lab: Lab, cost: Price) -> bool:
+def _claim_is_the_honest_one(case: Case, refits: RefitCache, inflation: Inflation) -> bool:
     """An author may nest the choice to score it, then choose on all rows for the model to keep."""
     if case.split is not None:
-        return replay(lab).columns_chosen_again
+        return replay(refits).columns_chosen_again
     claim = case.claim
-    if claim.excess_over((cost.flawed + cost.repaired) / 2) > 0 or cost.inflation <= 0:
+    if claim.excess_over((inflation.flawed + inflation.repaired) / 2) > 0 or inflation.amount <= 0:
         return False
     best_case = claim.value + case.metric.sign * claim.tolerance
-    return case.metric.sign * protocol_draws(lab, as_saved(lab)).z(best_case) < -lab.policy.warn_sd
+    return case.metric.sign * protocol_draws(refits, as_saved(refits)).z(best_case) < -refits.policy.warn_sd
 
 
 def _evidence(choice: Choice) -> list[str]:
@@ -118,37 +118,39 @@ def _evidence(choice: Choice) -> list[str]:
         )
     lines.append(
         "A choice made without the scored rows, even by someone who knew the true predictors, would leave such a "
-        f"mark in about {choice.chance_unseen:.1%} of samples or fewer."
+        f"mark in about {choice.p_unseen:.1%} of samples or fewer."
     )
     if not choice.is_exact:
         lines.append(f"The author's exact method is unknown, so the audit chose by {choice.reselection.ranking.name}.")
     return lines
 
 
-def _inside_the_model(case: Case, lab: Lab) -> Finding | None:
-    if not (selectors := predictors(lab).selectors):
+def _inside_the_model(case: Case, refits: RefitCache) -> Finding | None:
+    if not (selectors := predictors(refits).selectors):
         return None
-    name, origins = selectors[0], provenance(lab)
+    name, origins = selectors[0], provenance(refits)
     saw_all = [step for step in origins.fitted_on_all if step.selects]
     evidence = [f"Refitting {name} on all {counted(case.rows, 'row')} gives exactly the selector that was saved."]
     if case.split is not None:
-        is_leak = any(step.selects for step in replay(lab).leaked_steps)
+        is_leak = any(step.selects for step in replay(refits).leaked_steps)
     else:
-        is_frozen = any(step.position in as_saved(lab).prefit_steps for step in saw_all)
+        is_frozen = any(step.position in as_saved(refits).prefit_steps for step in saw_all)
         is_leak = bool(saw_all) and (is_frozen or origins.last.origin == "training")
     if is_leak:
         summary = f"{name} was fitted on all rows, the scored ones included, before the classifier was scored."
-        return _FLAW.finding(lab, "fail", summary, price(lab, SELECTION), evidence)
-    if case.split is None and plausibility(lab, as_saved(lab)).judgement != "plausible":
-        if status := explains_claim(lab, SELECTION):
+        return _FLAW.finding(refits, "fail", summary, measure_inflation(refits, SELECTION), evidence)
+    if case.split is None and plausibility(refits, as_saved(refits)).judgement != "plausible":
+        if status := explains_claim(refits, SELECTION):
             summary = f"The claim comes out only if {name} is fitted on all rows before they are split."
-            return _FLAW.finding(lab, status, summary, price(lab, SELECTION), evidence)
+            return _FLAW.finding(refits, status, summary, measure_inflation(refits, SELECTION), evidence)
         summary = f"{name} is inside the model, and fitting it on all rows would not explain the claim."
         return Finding(status="note", summary=summary, basis="measured")
     if case.split is None:
         summary = f"{name} is inside the model, and the claim is within reach when it is refitted in every fold."
         return Finding(status="pass", summary=summary, basis="measured")
-    if replay(lab).source == "refit" or all(step.origin == "training" for step in origins.transformers if step.selects):
+    if replay(refits).source == "refit" or all(
+        step.origin == "training" for step in origins.transformers if step.selects
+    ):
         return Finding(status="pass", summary=f"{name} was fitted on the training rows alone.", basis="measured")
     summary = f"{name} does not show which rows it was fitted on, so a leak is not ruled out."
     return not_ruled_out(summary, "measured")

@@ -4,9 +4,8 @@ from dataclasses import replace as changed
 from msgspec.structs import replace
 
 from auditor.checks.leakage.flaw import Flaw, not_ruled_out
-from auditor.evaluation.repairs import honest_variant, price
-from auditor.evidence.lab import Lab
-from auditor.evidence.terms import predictors
+from auditor.detection import Found, NotAssessed
+from auditor.evaluation.repairs import honest_experiment, measure_inflation
 from auditor.inputs.case import Case
 from auditor.leakage.base import Advice
 from auditor.leakage.target import (
@@ -19,8 +18,9 @@ from auditor.leakage.target import (
     ranked_columns,
 )
 from auditor.policy import Policy
-from auditor.reconstruction.detection import Found, NotAssessed
+from auditor.reconstruction.predictors import predictors
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 from auditor.wording import counted, listed, number
 
 _WAYS = {
@@ -34,10 +34,10 @@ _WAYS = {
     ),
     "other duration": "Column {} looks like another",
 }
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Does one column give the outcome away?
 
     What it checks:
@@ -59,12 +59,12 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     References:
         Kaufman, Rosset and Perlich (2012), Leakage in data mining: formulation, detection, and avoidance.
     """
-    detection, ranked = proxies(lab), ranked_columns(lab)
+    detection, ranked = proxies(refits), ranked_columns(refits)
     if isinstance(detection, Found):
-        return _found(case, lab, detection.evidence)
+        return _found(case, refits, detection.evidence)
     if isinstance(detection, NotAssessed):
         return not_ruled_out(detection.reason, "measured")
-    if (leader := leading_column(lab)) is not None:
+    if (leader := leading_column(refits)) is not None:
         return Finding(
             status="note",
             summary=f"The score rests mostly on one column, {leader.column} ({_alone(case, leader)}).",
@@ -76,29 +76,29 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     if ranked:
         summary += f" The strongest is {ranked[0].column} ({_alone(case, ranked[0])})."
         is_notable |= ranked[0].strength >= STRONG
-    if lags := len(predictors(lab).columns) - len(ranked):
+    if lags := len(predictors(refits).columns) - len(ranked):
         summary += f" {counted(lags, 'column')} that only carry earlier outcomes forward are not counted."
     if is_sorted_by_outcome(case):
         summary += " The file is sorted by outcome, so any split of it must be shuffled or stratified."
     return Finding(status="note" if is_notable else "pass", summary=summary, basis="measured")
 
 
-def _found(case: Case, lab: Lab, found: list[Proxy]) -> Finding:
+def _found(case: Case, refits: RefitCache, found: list[Proxy]) -> Finding:
     columns = tuple(proxy.column for proxy in found)
     names = listed(columns)
-    sentences = [
-        f"{_WAYS[each.way].replace('{}', each.column)} ({_alone(case, each)})." for each in found[:_MOST_NAMED]
-    ]
-    if len(found) > _MOST_NAMED:
-        sentences.append(f"So {'does' if len(found) == _MOST_NAMED + 1 else 'do'} {listed(columns[_MOST_NAMED:])}.")
-    others = [each for each in ranked_columns(lab) if each.column not in columns]
+    sentences = [f"{_WAYS[each.way].replace('{}', each.column)} ({_alone(case, each)})." for each in found[:_MAX_NAMED]]
+    if len(found) > _MAX_NAMED:
+        sentences.append(f"So {'does' if len(found) == _MAX_NAMED + 1 else 'do'} {listed(columns[_MAX_NAMED:])}.")
+    others = [each for each in ranked_columns(refits) if each.column not in columns]
     evidence = [f"The best other column is {each.column} ({_alone(case, each)})." for each in others[:1]]
-    cost = None
+    inflation = None
     if case.can_refit and others:
-        variant = honest_variant(lab)
-        cost = price(lab, TARGET_LEAKAGE, changed(variant, scrambled=tuple(dict.fromkeys(variant.scrambled + columns))))
+        experiment = honest_experiment(refits)
+        inflation = measure_inflation(
+            refits, TARGET_LEAKAGE, changed(experiment, scrambled=tuple(dict.fromkeys(experiment.scrambled + columns)))
+        )
     flaw = Flaw(TARGET_LEAKAGE, Advice(*(text.format(names=names) for text in astuple(TARGET_LEAKAGE.advice))))
-    finding = flaw.finding(lab, "warn", " ".join(sentences), cost, evidence)
+    finding = flaw.finding(refits, "warn", " ".join(sentences), inflation, evidence)
     return replace(finding, figures=finding.figures | {"strength": found[0].strength})
 
 

@@ -1,13 +1,13 @@
-from auditor.checks.leakage import ties
+from auditor.checks.leakage import dependence
 from auditor.checks.leakage.flaw import Flaw
-from auditor.evidence.lab import Lab
-from auditor.evidence.lookalikes import looks_like_time
 from auditor.inputs.case import Case
+from auditor.leakage.column_roles import looks_like_time
 from auditor.leakage.dependence import TIME_ORDER
 from auditor.policy import Policy
 from auditor.record import Finding
+from auditor.refit.cache import RefitCache
 
-_WORDS = ties.TieWords(
+_WORDS = dependence.DependenceWords(
     "time-order",
     Flaw(TIME_ORDER),
     option="--time",
@@ -17,7 +17,7 @@ _WORDS = ties.TieWords(
 )
 
 
-def check(case: Case, lab: Lab, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Was the model trained on the future?
 
     What it checks:
@@ -39,7 +39,7 @@ def check(case: Case, lab: Lab, policy: Policy) -> Finding:
     """
     column = case.structure.time_column
     if column is None or "time-order" in case.structure.suspected:
-        return ties.as_required(ties.undeclared(lab, _WORDS), _WORDS, policy, "no time column was named")
+        return dependence.as_required(dependence.undeclared(refits, _WORDS), _WORDS, policy, "no time column was named")
     is_doubtful = policy.time is None and not looks_like_time(case.table[column])
     doubt = f"{column} does not look like a date" if is_doubtful else None
-    return ties.as_required(ties.declared(lab, _WORDS, column), _WORDS, policy, doubt)
+    return dependence.as_required(dependence.declared(refits, _WORDS, column), _WORDS, policy, doubt)

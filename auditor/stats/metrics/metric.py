@@ -42,12 +42,12 @@ class Metric:
 
     @property
     def is_relative(self) -> bool:
-        """Say whether differences are judged as a share of the score, since it has no fixed scale."""
+        """Return whether differences are judged as a share of the score, since it has no fixed scale."""
         return self.is_error or self.highest == inf
 
     @property
     def depends_on_balance(self) -> bool:
-        """Say whether thinning one class at random would move it. Rates within a class, and ranks, stay as they are."""
+        """Return whether thinning one class at random would move it. Ranks, and rates within a class, do not."""
         is_by_class = self.name in ("recall", "recall_macro", "specificity", "balanced_accuracy")
         return self.needs != "values" and not is_by_class and not self.name.startswith("roc_auc")
 

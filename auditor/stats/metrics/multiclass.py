@@ -13,7 +13,7 @@ from auditor.stats.metrics import binary
 from auditor.stats.metrics.metric import Metric
 from auditor.stats.proportion import wilson
 from auditor.stats.scores import ratio
-from auditor.stats.types import Array, Interval, Score, Spread
+from auditor.stats.types import Array, Interval, IntervalAtZ, Score
 
 # Takes the weight of rows in each class that are called rightly, that are in it, and that are called it.
 ByClass = Callable[[Array, Array, Array], Array]
@@ -70,7 +70,7 @@ def _rows_behind_an_average(sample: Sample) -> float:
     return float(len(counts) ** 2 / (1 / counts).sum())
 
 
-def _wilson_from_minus_one(sample: Sample) -> Spread:
+def _wilson_from_minus_one(sample: Sample) -> IntervalAtZ:
     return lambda z: Interval(*(2 * end - 1 for end in wilson((1 + sample.value) / 2, len(sample.truth), z=z)))
 
 

@@ -1,0 +1,137 @@
+"""Learning curves."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from auditor.api.origins import command_line, subject_of, versions_for
+from auditor.errors import InputError
+from auditor.estimators.introspection import pipeline_steps
+from auditor.evaluation import learning_curve
+from auditor.evaluation.curve_reading import TESTED_REACH, Reading, changes_of_lead, chart
+from auditor.inputs.build import build_for_curve
+from auditor.inputs.case import Case
+from auditor.inputs.config.curve_options import CURVE_DOCS, CurveOptions
+from auditor.inputs.config.options import DOCS, Options, convert_options, refuse_missing, refuse_unknown
+from auditor.inputs.files import is_path
+from auditor.policy import Policy
+from auditor.reconstruction.weighting import with_weights_settled
+from auditor.reconstruction.whole_recipe import whole_recipe
+from auditor.record import CurvePoint, ModelCurve
+from auditor.refit.cache import Progress, RefitCache, workers_for
+from auditor.refit.experiment import RECIPE
+from auditor.report.result import LearningCurves
+
+_USUAL_REPEATS = 3
+
+
+def curve(
+    model: Any,
+    data: Any,
+    target: Any,
+    *,
+    progress: Progress | None = None,
+    on_point: Callable[[str, CurvePoint], None] | None = None,
+    **options: Any,
+) -> LearningCurves:
+    """Measure the score against the size of the data set, and forecast it.
+
+    `model` is one model, fitted or not, a list of them, or a dictionary of them by name. The keywords are the
+    options of `auditor curve`. `on_point` is called with a model's name and each point as it is measured.
+    """
+    given = {
+        name: value for name, value in dict(options, model=model, data=data, target=target).items() if value is not None
+    }
+    refuse_unknown(given, CURVE_DOCS)
+    refuse_missing(given, ("model", "data", "target"))
+    own = convert_options({name: value for name, value in given.items() if name not in DOCS}, CurveOptions)
+    shared = convert_options({name: value for name, value in given.items() if name in DOCS}, Options)
+    sources = (
+        list(model.values()) if isinstance(model, Mapping) else model if isinstance(model, list | tuple) else [model]
+    )
+    cases = build_for_curve(shared, sources, own.metric)
+    names = [str(name) for name in model] if isinstance(model, Mapping) else _names(sources, cases)
+    case, policy, repeats = cases[0], Policy(), shared.repeats or _USUAL_REPEATS
+    order = learning_curve.sample_order(case)
+    sizes = _sizes(own, case.rows, learning_curve.smallest_size(case, order))
+
+    measured: list[learning_curve.Size] = []
+    unfitted = len(sizes)
+    with closing(RefitCache(case, policy, progress, workers_for(*cases))) as first, threadpool_limits(1):
+        caches = [
+            first.on(with_weights_settled(first.on(each))) if each.model.is_fitted else first.on(each) for each in cases
+        ]
+        models = [(refits, whole_recipe(refits) if refits.case.model.is_fitted else RECIPE) for refits in caches]
+        for size in learning_curve.measure_sizes(
+            models, order, sizes, folds=shared.folds, repeats=repeats, all_fits=own.all_fits
+        ):
+            unfitted -= 1
+            if not measured or size.points[0].rows > measured[-1].points[0].rows:
+                measured.append(size)
+                for name, point in zip(names, size.points, strict=True):
+                    (on_point or (lambda *_: None))(name, point)
+
+    readings = {
+        name: Reading([size.points[at] for size in measured], case.metric, policy, shared.seed)
+        for at, name in enumerate(names)
+    }
+    too_small = [f"The recipe could not be fitted at {unfitted} of the sizes."] if unfitted else []
+    largest = measured[-1].points[0].rows
+    ahead = sorted(set(own.forecast)) or [2 * largest, TESTED_REACH * largest]
+    return LearningCurves(
+        metric=case.metric.name,
+        label=case.metric.label,
+        method=f"{first.folds.with_repeats(repeats).describe(case.structure)}, on nested samples of the table",
+        curves=[_curve(name, reading, ahead, own.goal) for name, reading in readings.items()],
+        comparison=changes_of_lead(names, measured, case.metric, first.folds.count, policy.confidence)
+        if len(names) > 1
+        else [],
+        chart=chart(readings, max(ahead), with_folds=True),
+        subject=subject_of(*cases),
+        notices=[*dict.fromkeys(notice for refits in caches for notice in refits.case.notices), *too_small],
+        inputs=list(dict.fromkeys(each for case in cases for each in case.inputs)),
+        versions=versions_for(*cases),
+        seed=shared.seed,
+        command=command_line("curve", given | {"model": sources}, CURVE_DOCS),
+    )
+
+
+def _names(sources: Any, cases: list[Case]) -> list[str]:
+    names = [
+        Path(source).stem if is_path(source) else type(pipeline_steps(case.model.estimator)[-1]).__name__
+        for source, case in zip(sources, cases, strict=True)
+    ]
+    return [name if names.count(name) == 1 else f"{name} {at + 1}" for at, name in enumerate(names)]
+
+
+def _sizes(own: CurveOptions, rows: int, least: int) -> list[int]:
+    sizes = sorted(set(own.sizes)) or learning_curve.usual_sizes(least, rows)
+    if sizes[-1] > rows:
+        raise InputError(f"--sizes asks for {sizes[-1]:,} rows, but the table has {rows:,}. Use --forecast for more.")
+    if sizes[0] < least:
+        raise InputError(
+            f"{sizes[0]:,} rows are too few for the folds of this table. Start --sizes at {least:,} or more."
+        )
+    if own.forecast and min(own.forecast) <= sizes[-1]:
+        raise InputError(f"--forecast must be beyond the largest size measured, {sizes[-1]:,} rows.")
+    return sizes
+
+
+def _curve(name: str, reading: Reading, ahead: list[int], goal: float | None) -> ModelCurve:
+    forecast = reading.forecast_at(ahead)
+    trend, diminishing, stand_in = reading.trend(), reading.diminishing_rows(), reading.stand_in_rows()
+    for_goal = (None, "") if goal is None else reading.rows_for(goal)
+    sentences = [trend[1], for_goal[1], *map(reading.forecast_sentence, forecast), diminishing[1], stand_in[1]]
+    return ModelCurve(
+        name,
+        reading.points,
+        forecast,
+        trend[0],
+        diminishing[0],
+        stand_in[0],
+        for_goal[0],
+        list(filter(None, sentences)),
+    )

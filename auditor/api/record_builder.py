@@ -1,0 +1,139 @@
+"""Putting an audit's results together as its record."""
+
+import logging
+import re
+from math import isfinite
+from typing import Any
+
+import msgspec
+
+from auditor import verdict
+from auditor.api.origins import command_line, subject_of, versions_for
+from auditor.errors import NoEstimateError, RefitError, one_line
+from auditor.evaluation.estimate import basis, estimate, last_known_run, no_skill_score
+from auditor.evaluation.repairs import cumulative_repairs
+from auditor.inputs.case import Case
+from auditor.inputs.claim import Claim
+from auditor.inputs.config.options import DOCS, Options
+from auditor.leakage.catalogue import LEAKS
+from auditor.lineage.source import why_script_cannot_clear
+from auditor.policy import Policy, resolved_policy
+from auditor.privacy import MAX_HIDDEN_ROWS, without_cells
+from auditor.record import ClaimRecord, Estimate, Evidence, Finding, IntervalChart, Point
+from auditor.refit.cache import RefitCache
+from auditor.report.result import Audit
+from auditor.wording import capital
+
+
+def assemble(refits: RefitCache, findings: list[Finding], claims: list[Claim], whole_policy: Policy) -> Audit:
+    """`claims` are all that were audited together, which the command must repeat. `whole_policy` is for all models."""
+    case = refits.case
+    findings = [verdict.under_policy(finding, refits.policy) for finding in findings]
+    spelled = [f"{each.metric.name}={each.text}" for each in claims]
+    outcome = _estimate_or_why_not(refits)
+    honest = outcome if isinstance(outcome, Estimate) else None
+    claim = ClaimRecord(case.metric.name, case.claim.value, case.claim.text, case.metric.label, case.design.describe())
+    record = Audit(
+        verdict=verdict.decide(findings, honest),
+        headline=verdict.headline(claim, outcome),
+        reason=verdict.reason(findings, outcome),
+        claim=claim,
+        estimate=honest,
+        findings=findings,
+        attention=[finding.check for finding in verdict.by_importance(findings)],
+        next_steps=verdict.next_steps(findings, claim, outcome, is_overstated=_is_overstated(refits, honest)),
+        overview=_overview(refits, findings, honest),
+        subject=subject_of(case),
+        notices=list(case.notices),
+        inputs=list(case.inputs),
+        versions=versions_for(case),
+        seed=case.options.seed,
+        policy=resolved_policy(whole_policy),
+        command=command_line("audit", _chosen(case.options) | {"claim": spelled, "disagreements": None}, DOCS),
+        evidence=_evidence(refits),
+    )
+    return _without_rare_levels(record, case)
+
+
+def _without_rare_levels(record: Audit, case: Case) -> Audit:
+    """An indicator column is named for its level, which may be one person's."""
+    text = whole = msgspec.json.encode(record).decode()
+    for name, source in sorted(case.columns.dummies.items(), key=lambda item: -len(item[0])):
+        if (spelled := msgspec.json.encode(name).decode()[1:-1]) in text and case.table[name].sum() <= MAX_HIDDEN_ROWS:
+            hidden = msgspec.json.encode(f"a rare level of {source}").decode()[1:-1]
+            text = re.sub(rf"{re.escape(spelled)}(?!\w)", hidden.replace("\\", r"\\"), text)
+    return record if text == whole else msgspec.json.decode(text, type=Audit)
+
+
+def _estimate_or_why_not(refits: RefitCache) -> Estimate | NoEstimateError:
+    try:
+        return estimate(refits)
+    except NoEstimateError as error:
+        return error
+    except RefitError as error:
+        return NoEstimateError(
+            "the model could not be refitted",
+            "a model that can be fitted to part of the table",
+            without_cells(str(error), refits.case.table),
+        )
+    except MemoryError:
+        raise
+    except Exception as error:
+        logging.getLogger("auditor").debug("The estimate broke.", exc_info=True)
+        detail = (
+            f"It raised {type(error).__name__}: {without_cells(one_line(error), refits.case.table)}. "
+            "Set AUDITOR_TRACEBACK=1 to see where."
+        )
+        return NoEstimateError("auditor itself broke", "a release of auditor that mends this bug", detail)
+
+
+def _is_overstated(refits: RefitCache, honest: Estimate | None) -> bool:
+    if honest is None:
+        return False
+    least = refits.policy.scaled(
+        refits.policy.material_inflation, honest.value, relative=refits.case.metric.is_relative
+    )
+    return refits.case.claim.excess_over(honest.value) > max(least, refits.case.claim.tolerance)
+
+
+def _evidence(refits: RefitCache) -> Evidence:
+    if refits.case.stored is not None:
+        return "predictions"
+    return "model" if why_script_cannot_clear(refits) else "script"
+
+
+def _overview(refits: RefitCache, findings: list[Finding], honest: Estimate | None) -> IntervalChart:
+    case, metric = refits.case, refits.case.metric
+    points, label = [Point("Claimed", case.claim.value, tone="claim", text=case.claim.text)], "Honest estimate"
+    baseline, _ = no_skill_score(refits, metric, slice(None) if honest is None else basis(refits).run.rows)
+    steps: list[tuple[str, float]] = []
+    meaning = "giving every row the same answer"
+    if honest is not None:
+        if (naive := last_known_run(refits, metric)) is not None:
+            baseline, meaning = naive.score(metric), "repeating the last known outcome"
+        if not basis(refits).on_test_rows:
+            measured = {
+                each.check for each in findings if each.status in ("fail", "warn") and "inflation" in each.figures
+            }
+            steps = cumulative_repairs(refits, [leak for leak in LEAKS if leak.check in measured])
+        points += [Point(name, score) for name, score in steps[:-1]]
+        points.append(Point(steps[-1][0] if steps else label, honest.value, honest.low, honest.high, "honest"))
+    bar = (
+        f"The bar is the {refits.policy.confidence:.0%} confidence interval: "
+        "the range in which the true score plausibly lies. "
+    )
+    return IntervalChart(
+        caption=(
+            f"{capital(metric.label)} is {metric.meaning}. {bar if honest else ''}No skill is the score of {meaning}."
+        ),
+        axis=capital(metric.label),
+        points=points,
+        reference=Point("No skill", baseline) if isfinite(baseline) else None,
+        stepped=bool(steps),
+    )
+
+
+def _chosen(options: Options) -> dict[str, Any]:
+    """Return the options that differ from their defaults."""
+    pairs = ((field.name, getattr(options, field.name), field.default) for field in msgspec.structs.fields(options))
+    return {name: value for name, value, usual in pairs if value is not usual and (usual is None or value != usual)}

@@ -1,0 +1,122 @@
+"""Confirming that a record belongs to some files, and passed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from auditor.api.consistency import first_page_agrees, signs_of_editing
+from auditor.errors import InputError
+from auditor.inputs.config.options import DOCS, ROLES, flag, refuse_unknown
+from auditor.inputs.files import IN_MEMORY, hash_file, is_path, model_file_in
+from auditor.policy import resolved_policy
+from auditor.record import InputHash, Record
+from auditor.report import pdf
+from auditor.report.result import load_audit
+from auditor.wording import listed
+
+# The score rests on these, so a record cannot be confirmed without them.
+_ESSENTIAL = ("model", "predictions", "data", "test")
+
+
+@dataclass(frozen=True)
+class Step:
+    status: Literal["ok", "failed", "not checked"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True only if every file that was checked is the audited one and the verdict was a pass."""
+
+    record: Record
+    steps: list[Step]
+
+    def __bool__(self) -> bool:
+        return all(step.status != "failed" for step in self.steps)
+
+
+def verify(
+    record: Any, *, rerun: bool = False, trust: bool = False, progress: Any = None, **files: Any
+) -> Verification:
+    """Hold a record, or the path of its JSON or PDF, against files such as `model=` and `data=`.
+
+    A file that is not given is sought under the name in the record. `rerun` repeats the audit and compares the two.
+    """
+    refuse_unknown(files, {role: DOCS[role] for role in ROLES})
+    source, record = record, load_audit(record)
+    given = {role: path for role, path in files.items() if path is not None}
+    for role in (role for role, path in given.items() if not is_path(path)):
+        raise InputError(f"The {role} must be given as a file, since a record holds the hashes of files.")
+    recorded = {each.role: each for each in record.inputs}
+    paths = {role: Path(each.name) for role, each in recorded.items() if Path(each.name).is_file()}
+    paths |= {role: model_file_in(Path(path)) for role, path in given.items()}
+    steps = [_file_step(role, recorded.get(role), paths.get(role)) for role in recorded | given]
+    are_same_files = all(step.status != "failed" for step in steps)
+    steps += _verdict_steps(record)
+    if is_path(source) and (content := Path(source).read_bytes()).startswith(b"%PDF"):
+        steps.append(_page_step(record, content))
+    if "policy" in recorded and "policy" in paths and are_same_files:
+        steps += _policy_steps(record, paths["policy"])
+    if rerun and are_same_files:
+        own = {"trust": trust, "module": given.get("module"), "progress": progress}
+        steps.append(_rerun_step(record, paths | given, own))
+    return Verification(record, steps)
+
+
+def _file_step(role: str, recorded: InputHash | None, path: Path | None) -> Step:
+    if recorded is None:
+        return Step("failed", f"The audit had no {role} file, so it says nothing of {path}.")
+    if path is None:
+        why = "was audited in memory" if recorded.name == IN_MEMORY else f"{recorded.name} is not here"
+        remedy = "Audit the saved file." if recorded.name == IN_MEMORY else f"Give it with {flag(role)}."
+        status: Literal["failed", "not checked"] = "failed" if role in _ESSENTIAL else "not checked"
+        return Step(status, f"The {role} {why}. {remedy if role in ROLES else ''}".strip())
+    if hash_file(role, path).sha256 == recorded.sha256:
+        return Step("ok", f"{path} is the audited {role}.")
+    aside = " That one was passed in memory: audit the saved file." if recorded.name == IN_MEMORY else ""
+    return Step("failed", f"{path} is not the audited {role}.{aside}")
+
+
+def _verdict_steps(record: Record) -> Iterator[Step]:
+    yield Step(
+        "ok" if record.verdict == "pass" else "failed", f"The verdict was {record.verdict.upper()}. {record.headline}"
+    )
+    for sign in signs_of_editing(record):
+        yield Step("failed", f"{sign} So the record has been edited.")
+    if skipped := [finding.check for finding in record.findings if finding.status == "skipped"]:
+        yield Step("not checked", f"The audit did not run {listed(skipped, most=len(skipped))}.")
+    for finding, waiver in record.waived:
+        if waiver.has_expired:
+            yield Step("failed", f"The waiver of {finding.check} expired on {waiver.expires}.")
+        else:
+            yield Step("ok", f"{waiver.owner} waived {finding.check}: {waiver.reason}")
+
+
+def _page_step(record: Record, document: bytes) -> Step:
+    if first_page_agrees(record, pdf.first_page_text(document)):
+        return Step("ok", "Page one states the verdict and the headline of the attached record.")
+    return Step("failed", "Page one does not state the verdict and the headline of the attached record.")
+
+
+def _policy_steps(record: Record, path: Path) -> Iterator[Step]:
+    """The file's hash is right, but the record's copy of it is what the verdict was worked out from."""
+    from auditor.inputs.config.policy_file import read_policy
+
+    stated = resolved_policy(read_policy(path)[0])
+    if differing := [key for key, value in record.policy.items() if stated.get(key) != value]:
+        yield Step("failed", f"The record's policy differs from {path} in {listed(differing)}, so it has been edited.")
+
+
+def _rerun_step(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> Step:
+    from auditor.api.rerun import rerun
+
+    again, differing = rerun(record, paths, own)
+    if not differing:
+        return Step("ok", "A re-run gives the same record.")
+    others = [f"{name} {version}" for name, version in record.versions.items() if again.versions.get(name) != version]
+    cause = f"It was edited, or needs the software that made it: {listed(others)}." if others else "Do not rely on it."
+    return Step(
+        "failed",
+        f"A re-run gives {again.verdict.upper()}, and the record differs in {listed(differing, most=4)}. {cause}",
+    )

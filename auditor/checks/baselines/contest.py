@@ -1,0 +1,60 @@
+"""The finding for a claim to be better than one rival."""
+
+from auditor.evaluation.comparison import Comparison
+from auditor.record import Finding, IntervalChart, Point
+from auditor.stats.metrics import Metric
+from auditor.wording import number, p_value, rounded, with_range
+
+
+def lead(comparison: Comparison) -> str:
+    return with_range(comparison.difference, *comparison.interval)
+
+
+def as_point(label: str, comparison: Comparison) -> Point:
+    low, high = comparison.interval if comparison.interval.half_width < float("inf") else (None, None)
+    return Point(label, comparison.difference, low, high, "honest" if comparison.is_clear else "plain")
+
+
+def leads_chart(points: list[Point], axis: str) -> IntervalChart:
+    caption = "Each difference is measured on the same rows. A bar that crosses the dashed line shows no clear lead."
+    return IntervalChart(caption, axis, points, Point("No difference", 0.0, text=" "))
+
+
+def contest(
+    rival: str, metric: Metric, result: Comparison, working: list[str], also: tuple[str, Comparison] | None = None
+) -> Finding:
+    """`also` is a second comparison that the model must win as well."""
+    undecided = next((each for each in (result, *(also[1:] if also else ())) if not each.is_better), None)
+    relation = "beats" if undecided is None else "is worse than" if result.is_worse else "is not shown to beat"
+    summary = (
+        f"The model {relation} {rival}: {metric.label} {number(result.own)} against "
+        f"{number(result.other)}, a lead of {lead(result)}."
+    )
+    figures, remedy = result.figures(), ""
+    if also is not None and undecided is also[1]:
+        summary += (
+            f" That lead flatters it: {also[0]}, it catches {also[1].own:.0%} of events "
+            f"and the rule {also[1].other:.0%}."
+        )
+    if undecided is not None:
+        remedy = f"Keep to {rival} unless the model has some other advantage."
+        if undecided.rows_to_settle and not undecided.is_worse:
+            figures["required_rows"] = undecided.rows_to_settle
+            remedy = (
+                f"Do not replace {rival} yet. Scoring both on about {rounded(undecided.rows_to_settle)} "
+                "rows would settle which is better."
+            )
+    test = "" if result.p_value is None else f" ({p_value(result.p_value)})"
+    points = [
+        as_point(f"Lead in {metric.label}", result),
+        *([as_point("Lead in recall, at equal alarms", also[1])] if also else []),
+    ]
+    return Finding(
+        status="pass" if undecided is None else "warn",
+        summary=summary,
+        figures=figures,
+        basis="measured",
+        working=[f"The lead is judged by {result.method}{test}.", *working],
+        remedy=remedy,
+        chart=leads_chart(points, f"The model's lead over {rival}"),
+    )

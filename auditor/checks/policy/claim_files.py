@@ -1,0 +1,44 @@
+from auditor.inputs.case import Case
+from auditor.inputs.config.claim_set import DroppedClaim
+from auditor.policy import Policy
+from auditor.record import Finding
+from auditor.refit.cache import RefitCache
+from auditor.wording import listed
+
+
+def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+    """Did the branch take a model out of the gate?
+
+    What it checks:
+        Under --gate, it looks for claim files of the base revision that are gone, renamed, or now about another
+        model. It warns if the old model is still in the repository, under any name, and no claim of this run audits
+        it. Otherwise it notes the change. It appears only when there is such a file.
+
+    Why it matters:
+        A model whose claim file is removed still ships, and nothing would say that it is no longer audited.
+
+    How to fix it:
+        Restore the claim file, or remove the model with it. To keep a model that is no longer audited, waive this
+        check for that model.
+
+    What it cannot see:
+        A model that is both moved and retrained, or one that is stored outside the repository.
+
+    References:
+        Kapoor and others (2024), REFORMS: consensus-based recommendations for machine-learning-based science.
+    """
+    unaudited = [each for each in case.dropped_claims if each.is_model_there and each.successor is None]
+    return Finding(
+        status="warn" if unaudited else "note",
+        summary=" ".join(map(_describe, case.dropped_claims)),
+        basis="declared",
+        remedy=f"Restore {listed(each.file for each in unaudited)}, or remove the model too." if unaudited else "",
+    )
+
+
+def _describe(claim: DroppedClaim) -> str:
+    if claim.successor is not None:
+        return f"The model of {claim.file} is now audited by {claim.successor}."
+    if claim.is_model_there:
+        return f"This branch drops the claim of {claim.file}, but its model {claim.model} is still there."
+    return f"This branch drops the claim of {claim.file}, and its model {claim.model} with it."

@@ -1,0 +1,1 @@
+"""What the model ought to beat: simple models, and the expert's rule."""

@@ -1,0 +1,175 @@
+"""The honest score, and its interval."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from auditor.detection import Found
+from auditor.errors import RefitError
+from auditor.estimators.searches import tuners_of
+from auditor.evaluation.comparison import on_same_folds
+from auditor.evaluation.held_out_run import held_out_run
+from auditor.evaluation.lucky_split import lucky_split
+from auditor.evaluation.repairs import honest_experiment
+from auditor.evaluation.withholding import why_no_estimate
+from auditor.inputs.design import Holdout
+from auditor.inputs.structure import previous_rows
+from auditor.leakage.catalogue import LEAKS
+from auditor.record import Estimate
+from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.experiment import Experiment
+from auditor.refit.repeats import SETTLED
+from auditor.refit.results import FoldPredictions
+from auditor.stats import bootstrap
+from auditor.stats.intervals import CROSS_VALIDATION_WIDENING, Sample
+from auditor.stats.metrics import Metric
+from auditor.stats.proportion import z_for
+from auditor.stats.types import Array, Interval, IntervalAtZ
+from auditor.wording import listed
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The predictions that the honest score rests on."""
+
+    run: FoldPredictions
+    on_test_rows: bool
+    lead: str
+    method: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    sample: Sample
+    spread: IntervalAtZ
+    z: float
+
+    @property
+    def value(self) -> float:
+        return self.sample.value
+
+    @property
+    def rows(self) -> int:
+        return len(self.sample.truth)
+
+    @property
+    def interval(self) -> Interval:
+        return self.spread(self.z)
+
+    def is_within(self, margin: float) -> bool:
+        return self.interval.half_width <= margin
+
+    @property
+    def error(self) -> float:
+        return self.interval.half_width / z_for(0.95)
+
+
+@cached_per_claim
+def basis(refits: RefitCache) -> Basis:
+    """Return the predictions behind the honest score. Raises NoEstimateError if there can be none."""
+    case = refits.case
+    if (error := why_no_estimate(refits)) is not None:
+        raise error
+    if (
+        case.split is not None
+        and (run := held_out_run(refits)) is not None
+        and not isinstance(lucky_split(refits), Found)
+    ):
+        rows = f"the {len(run.rows):,} test rows"
+        rows += "" if len(run.rows) == len(case.split.test) else " that are not copies"
+        return Basis(run, True, f"On {rows}", f"score on {rows}")
+    experiment = honest_experiment(refits)
+    nested = "nested " if tuners_of(case.model.estimator) else ""
+    method = nested + refits.settled_folds.describe(case.structure)
+    if refits.settled_folds != refits.folds:
+        share = f"{refits.policy.scaled(SETTLED, 1, relative=True):.1%}" if case.metric.is_relative else SETTLED
+        method += (
+            f" of {refits.folds.repeats}, since twice the standard error of what the rest could add is under {share}"
+        )
+    return Basis(refits.run(experiment), False, _lead(refits, experiment), method)
+
+
+def _lead(refits: RefitCache, experiment: Experiment) -> str:
+    """Return the opening of the sentence that states the estimate."""
+    conditions = list(filter(None, (leak.condition(refits, experiment) for leak in LEAKS)))
+    if nested := list(filter(None, (leak.nested_step(refits, experiment) for leak in LEAKS))):
+        conditions.append(f"{listed(nested)} inside the folds")
+    if not conditions:
+        return f"Cross-validated on all {refits.case.rows:,} rows"
+    return f"With {listed(conditions)}"
+
+
+@cached_per_claim
+def measure(refits: RefitCache, metric: Metric) -> Measurement:
+    return measure_run(refits, basis(refits).run, metric, is_widened=is_cross_validated(refits))
+
+
+def measure_run(refits: RefitCache, run: FoldPredictions, metric: Metric, *, is_widened: bool) -> Measurement:
+    case, level = refits.case, refits.policy.confidence
+    if np.ptp(run.truth[run.rows].astype(float)) == 0:
+        raise RefitError("All the scored rows have the same outcome. Check that the time column does not follow it.")
+    sample = run.sample(metric, case.options.seed)
+    z, clusters = z_for(level), case.structure.at(run.rows).clusters()
+    if clusters is not None or sample.weights is not None:
+        plain, weighted = (partial(each.scores, metric.score) for each in (sample.unweighted(), sample))
+        units = np.arange(len(sample.truth)) if clusters is None else clusters
+        z = bootstrap.design_quantile(plain, weighted, units, level=level, seed=sample.seed, is_slow=metric.is_slow)
+    z *= CROSS_VALIDATION_WIDENING if is_widened else 1
+    return Measurement(sample, metric.interval.spread(sample.unweighted()), z)
+
+
+def margin_for(refits: RefitCache) -> float:
+    """Return the widest half-width that the policy accepts, in the units of the claimed metric."""
+    metric = refits.case.metric
+    return refits.policy.scaled(refits.policy.margin, measure(refits, metric).value, relative=metric.is_relative)
+
+
+def is_cross_validated(refits: RefitCache) -> bool:
+    return not basis(refits).on_test_rows or (
+        isinstance(refits.case.design, Holdout) and refits.case.design.is_out_of_fold
+    )
+
+
+def is_textbook_case(refits: RefitCache) -> bool:
+    """Return whether the score rests on equal, independent test rows, as the usual formulas assume."""
+    return (
+        not is_cross_validated(refits) and not refits.case.structure.dependences and refits.case.outcome.weights is None
+    )
+
+
+def no_skill_score(refits: RefitCache, metric: Metric, rows: Array | slice = slice(None)) -> tuple[float, Array]:
+    """Return the score of the best constant answer on these rows, and that answer for each of them."""
+    outcome = refits.case.outcome.at(np.arange(refits.case.rows)[rows])
+    constant = metric.constant_predictions(outcome.truth, outcome.weights, len(outcome.classes))
+    return metric.of(outcome.truth, constant, outcome.weights), constant
+
+
+def last_known_run(refits: RefitCache, metric: Metric) -> FoldPredictions | None:
+    """Return the last known outcome as predictions of the scored rows, if it does better than a constant answer."""
+    case, run = refits.case, basis(refits).run
+    if (previous := previous_rows(case.structure, case.outcome.truth)) is None:
+        return None
+    naive = on_same_folds(run, case.outcome.task.last_known(case.outcome, previous))
+    return naive if metric.sign * (naive.score(metric) - no_skill_score(refits, metric, run.rows)[0]) > 0 else None
+
+
+def estimate(refits: RefitCache) -> Estimate:
+    source, metric = basis(refits), refits.case.metric
+    measured, repeats = measure(refits, metric), source.run.repeat_scores(metric)
+    folds = [] if source.on_test_rows else source.run.fold_scores(metric).ravel().tolist()
+    widened = f", widened by {CROSS_VALIDATION_WIDENING}" if is_cross_validated(refits) else ""
+    if refits.case.outcome.weights is not None:
+        widened += ", allowing for the weights"
+    if refits.case.structure.dependences:
+        widened += ", allowing for the likeness of rows that are tied together"
+    return Estimate(
+        value=measured.value,
+        low=float(measured.interval.low),
+        high=float(measured.interval.high),
+        method=f"{source.method}; {metric.interval.name}{widened}",
+        fold_scores=[score if np.isfinite(score) else None for score in folds],
+        repeat_sd=float(np.nanstd(repeats, ddof=1)) if np.isfinite(repeats).sum() > 1 else None,
+        rows=measured.rows,
+        lead=source.lead,
+    )

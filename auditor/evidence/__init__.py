@@ -1,1 +1,0 @@
-"""What can be learned from a case, by reading the model or by refitting it."""

@@ -1,1 +1,0 @@
-"""What a training script does with its rows. Scripts are read, never run."""

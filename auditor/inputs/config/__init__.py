@@ -1,0 +1,1 @@
+"""Options, claim files and policies."""

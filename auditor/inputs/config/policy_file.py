@@ -1,0 +1,73 @@
+"""Reading the reviewer's policy."""
+
+import os
+from collections.abc import Mapping, Sequence
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from auditor.errors import InputError
+from auditor.inputs.config import gate
+from auditor.inputs.config.claim_set import DroppedClaim
+from auditor.inputs.config.options import Options
+from auditor.inputs.files import IN_MEMORY, convert_table, hash_of, is_path, parse_toml, read_bytes
+from auditor.inputs.scorers import metrics_by_task
+from auditor.policy import Policy
+from auditor.record import InputHash
+from auditor.wording import shown_path
+
+
+def read_policy(source: Any, revision: str | None = None) -> tuple[Policy, tuple[InputHash, ...]]:
+    """Return the policy, with defaults for all that it leaves out, and its hash. It is a TOML file or a mapping."""
+    if source is None:
+        return Policy(), ()
+    if is_path(source):
+        path = Path(source)
+        name, content = (
+            (shown_path(path), read_bytes(path, "policy")) if revision is None else gate.read_at(revision, path)
+        )
+        policy = _checked(parse_toml(content, name, "policy"), f"The policy {name}")
+        return policy, (hash_of("policy", name, content),)
+    policy = _checked(source, "The policy")
+    return policy, (hash_of("policy", IN_MEMORY, msgspec.json.encode(policy)),)
+
+
+def _checked(values: Any, name: str) -> Policy:
+    if isinstance(values, Mapping) and isinstance(
+        values.get("minimum-score", values.get("minimum_score")), int | float
+    ):
+        raise InputError(f"{name} must name its minimum's metric, as in minimum-score = {{ auc = 0.75 }}.")
+    policy = convert_table(values, Policy, name)
+    if "fail" not in policy.blocking:
+        raise InputError(f'{name} must keep "fail" in blocking. To accept a flaw, add a waiver for its check.')
+    for metric_name, bar in policy.minimum_score.items():
+        for metric in metrics_by_task(metric_name).values():
+            if not isfinite(bar) or not metric.lowest <= (abs(bar) if metric.is_error else bar) <= metric.highest:
+                raise InputError(f"{name} sets a minimum of {bar:g}, which no {metric.label} can be. Correct it.")
+    return policy
+
+
+def policy_for(policy: Policy, options: Options, dropped: Sequence[DroppedClaim] = ()) -> Policy:
+    """Return the policy as it applies to the audited model. Under a gate, globs match from the repository's root."""
+    model = options.predictions if options.model is None else options.model
+    if not is_path(model):
+        own = policy.for_model(IN_MEMORY, is_from_root=True)
+    elif options.gate is None:
+        own = policy.for_model(Path(os.path.abspath(model)).as_posix(), is_from_root=False)  # noqa: PTH100
+    else:
+        own = policy.for_model(gate.from_root(Path(model)), is_from_root=True)
+    # A dropped claim is waived for its own model, and every one of them must be.
+    waivers = [
+        policy.for_model(each.model, is_from_root=True).waiver_for("claim-files")
+        for each in dropped
+        if each.is_model_there and each.successor is None
+    ]
+    others = [each for each in own.waivers if each.check != "claim-files"]
+    return msgspec.structs.replace(own, waivers=(*others, *filter(None, waivers if all(waivers) else [])))
+
+
+def with_policy_columns(options: Options, policy: Policy) -> Options:
+    """Return the options with the policy's group and time columns in place of the author's."""
+    return msgspec.structs.replace(options, group=policy.group or options.group, time=policy.time or options.time)

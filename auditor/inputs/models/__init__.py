@@ -1,0 +1,1 @@
+"""Loading a model from a file that may not be trusted."""

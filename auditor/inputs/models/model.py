@@ -1,0 +1,168 @@
+"""The trained model, checked for what an audit needs of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import clone, is_regressor
+from sklearn.pipeline import make_pipeline
+
+from auditor.errors import InputError
+from auditor.estimators.introspection import pipeline_steps, walk_estimators
+from auditor.estimators.libraries import library_of
+from auditor.inputs.files import IN_MEMORY, hash_of, is_path, model_file_in, read_bytes
+from auditor.inputs.models.model_file import import_own_code, load_model
+from auditor.record import InputHash
+from auditor.tasks import BINARY, MULTICLASS, REGRESSION, Task
+from auditor.wording import listed, shown_path
+
+# Settings by which a refit would open files or sockets that the model's file chooses.
+_REACHES_OUT = ("file", "forced", "machine", "mlist", "nodes", "workers", "snapshot", "input_borders", "output_borders")
+
+
+@dataclass(frozen=True)
+class Model:
+    estimator: Any
+    name: str
+    task: Task | None  # None if it has no `classes_` and is not plainly a regressor
+    classes: tuple[Any, ...] = ()
+    column_names: tuple[str, ...] | None = None  # None if it was fitted on arrays
+    width: int | None = None
+    can_refit: bool = False
+    hash: InputHash | None = None  # None for a challenger
+    listed_columns: tuple[str, ...] = ()  # saved beside it in a dictionary
+    notices: tuple[str, ...] = ()
+    is_fitted: bool = True
+
+    @property
+    def reads_text(self) -> bool:
+        """A text vectoriser takes one column as a sequence, not as a table."""
+        return hasattr(pipeline_steps(self.estimator)[0], "build_analyzer")
+
+
+def read_model(
+    source: Any, *, trust: bool, module: Any = None, key: str | None = None, role: str = "model", needs_fit: bool = True
+) -> Model:
+    if is_path(source):
+        path = model_file_in(Path(source))
+        name, content = shown_path(source), read_bytes(path, role)
+        own_code = import_own_code(None if module is None else Path(module), trust=trust)
+        saved, digest = load_model(path, content, trust=trust, own_code=own_code), hash_of(role, path, content)
+    else:
+        name, saved, digest = "The model", source, hash_of(role, IN_MEMORY, _digest(source))
+    estimator, notices = _from_dictionary(saved, name, key) if isinstance(saved, Mapping) else (saved, ())
+    _refuse_unusable(estimator, name)
+    if is_path(source) and not trust:
+        _refuse_reaching_out(estimator, name)
+    if not _is_fitted(estimator):
+        if needs_fit:
+            raise InputError(f"{name} has not been fitted. Call fit before saving it.")
+        task = REGRESSION if is_regressor(estimator) else None
+        return Model(estimator, name, task, can_refit=True, hash=digest, is_fitted=False)
+    names, width = _columns_of(estimator)
+    lists = [value for value in saved.values() if isinstance(value, list | tuple)] if isinstance(saved, Mapping) else []
+    columns = next(
+        (tuple(each) for each in lists if len(each) == width and all(isinstance(item, str) for item in each)), ()
+    )
+    classes = getattr(estimator, "classes_", None)
+    known = (
+        ()
+        if classes is None or "Regressor" in type(pipeline_steps(estimator)[-1]).__name__
+        else tuple(np.asarray(classes).tolist())
+    )
+    can_refit = _can_refit(estimator)
+    return Model(estimator, name, _task_of(known, can_refit), known, names, width, can_refit, digest, columns, notices)
+
+
+def _task_of(classes: tuple[Any, ...], can_refit: bool) -> Task | None:
+    if classes:
+        return BINARY if len(classes) == 2 else MULTICLASS
+    return REGRESSION if can_refit else None
+
+
+def _from_dictionary(saved: Mapping[Any, Any], name: str, key: str | None) -> tuple[Any, tuple[str, ...]]:
+    models = {str(each): value for each, value in saved.items() if hasattr(value, "predict")}
+    if not models:
+        raise InputError(f"{name} is a dictionary with no model in it. Give the fitted model or pipeline.")
+    if key not in models and (key is not None or len(models) > 1):
+        raise InputError(f"{name} holds the models {listed(models)}. Choose one with --model-key.")
+    key = key or next(iter(models))
+    steps = {
+        str(each): value
+        for each, value in saved.items()
+        if hasattr(value, "transform")
+        and hasattr(value, "n_features_in_")
+        and not hasattr(value, "predict")
+        and not any(value is part for part in walk_estimators(models[key]))
+    }
+    if len(steps) > 1:
+        raise InputError(
+            f"{name} holds the transformers {listed(steps)} in no stated order. Save them as one Pipeline."
+        )
+    notice = (
+        f"The model is the entry '{key}' of a saved "
+        f"dictionary{''.join(f', after its entry {each!r}' for each in steps)}."
+    )
+    return make_pipeline(*steps.values(), models[key]) if steps else models[key], (notice,)
+
+
+def _refuse_unusable(estimator: Any, name: str) -> None:
+    kind = type(estimator).__name__
+    if getattr(estimator, "refit", True) is False and "best_index_" in dir(estimator):
+        raise InputError(f"{name} is a {kind} with refit=False, so it holds no model. Fit it with refit=True.")
+    if not hasattr(estimator, "predict") or kind == "Booster":
+        raise InputError(f"{name} is a {kind}, not a scikit-learn model. Give the fitted model, or use --predictions.")
+    classes = getattr(estimator, "classes_", None)
+    if isinstance(classes, list) and len(classes) and np.ndim(classes[0]):
+        raise InputError(f"{name} predicts several outcomes at once. Audit a model of one outcome.")
+
+
+def _is_fitted(estimator: Any) -> bool:
+    last = pipeline_steps(estimator)[-1]
+    test = next((getattr(last, name) for name in ("__sklearn_is_fitted__", "is_fitted") if hasattr(last, name)), None)
+    has_learned = any(key.endswith("_") and not key.startswith("__") for key in vars(last))
+    return bool(test() if callable(test) else has_learned or not hasattr(last, "get_params"))
+
+
+def _columns_of(estimator: Any) -> tuple[tuple[str, ...] | None, int | None]:
+    first = next((step for step in pipeline_steps(estimator) if hasattr(step, "n_features_in_")), None)
+    if first is None or hasattr(pipeline_steps(estimator)[0], "build_analyzer"):
+        return None, None
+    found = getattr(first, "feature_names_in_", getattr(first, "feature_names_", None))
+    names = None if found is None else tuple(str(each) for each in found)
+    # LightGBM and CatBoost make names up for the columns of an array.
+    if names and all(name in (str(position), f"Column_{position}") for position, name in enumerate(names)):
+        return None, len(names)
+    return names, len(names) if names else first.n_features_in_
+
+
+def _can_refit(estimator: Any) -> bool:
+    try:
+        return hasattr(clone(estimator), "fit")
+    except Exception:  # any estimator's constructor may raise
+        return not all(library_of(part).needs_clone for part in walk_estimators(estimator))
+
+
+def _refuse_reaching_out(estimator: Any, name: str) -> None:
+    for part in walk_estimators(estimator):
+        grids = [vars(part).get(each) for each in ("param_grid", "param_distributions")]
+        grids = [
+            grid for each in grids for grid in (each if isinstance(each, list) else [each]) if isinstance(grid, dict)
+        ]
+        for key, value in (pair for settings in (part.get_params(deep=False), *grids) for pair in settings.items()):
+            setting = str(key).split("__")[-1]
+            reads_files = setting == "input" and "filename" in str(value)
+            if reads_files or (
+                isinstance(value, str | list) and value and any(word in setting for word in _REACHES_OUT)
+            ):
+                raise InputError(f"{name} sets {setting}, which opens files or sockets. If you trust it, add --trust.")
+
+
+def _digest(estimator: Any) -> bytes:
+    try:
+        return str(joblib.hash(estimator)).encode()
+    except Exception:  # a lambda in a pipeline cannot be pickled, and is no reason to refuse
+        return repr(estimator).encode()

@@ -1,0 +1,1 @@
+"""Reading tables and matching their columns to the model's."""

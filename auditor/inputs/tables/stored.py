@@ -1,0 +1,137 @@
+"""Predictions that were made elsewhere and saved as a table."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.inputs.tables.table import find_column, is_unnamed
+from auditor.names import bare
+from auditor.privacy import listed_columns
+from auditor.stats.metrics import ROC_AUC
+from auditor.stats.types import Array
+from auditor.tasks import MULTICLASS
+from auditor.tasks.outcome import Outcome, label_key
+from auditor.tasks.predictions import Predictions
+from auditor.wording import listed
+
+_OUTCOME = r"y|ytrue|ytest|true|truth|actual|observed|obs|outcome|target|label|truelabel|class"
+_PREDICTION = r"\.?(y|p)?(hat|pred|predicted|prediction|predictions|fitted|estimate)?(class|label|value)?"
+_SCORE = r"\.?(y|pred|predicted)?(score|scores|prob|proba|probs|probability|risk|p|logit|margin)"
+_CLASS_PREFIX = r"\.?(pred|predicted|prob|proba|probability|score|p)?"
+_ROUNDING = 0.02
+
+
+def outcome_column(frame: pd.DataFrame, name: str) -> str:
+    found = [column for column in frame.columns if re.fullmatch(_OUTCOME, bare(column))]
+    if len(found) != 1:
+        raise InputError(
+            f"Say which column of {name} is the true outcome with --target: {listed_columns(frame.columns)}."
+        )
+    return found[0]
+
+
+def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[str, ...]) -> tuple[Predictions, str]:
+    """Return the predictions, and a sentence on how the columns were read. `frame` holds no outcome."""
+    names = [find_column(frame, each, name) for each in stated] or _prediction_columns(frame, name, outcome)
+    for column in names:
+        if frame[column].isna().any():
+            raise InputError(f"{name} has no prediction in some rows of column '{column}'. Fill or remove those rows.")
+    if not outcome.task.has_classes:
+        if len(names) > 1:
+            raise _ambiguous(name, names)
+        values = _numbers(frame, names, name)[:, 0]
+        return Predictions(values, values, None), f"The predictions are column {names[0]}."
+    positions = {
+        label_key(label): position
+        for labels in (outcome.classes, outcome.class_names)
+        for position, label in enumerate(labels)
+    }
+    calls = [
+        column
+        for column in names
+        if set(map(label_key, frame[column].unique())) <= positions.keys() and _class_of(column, outcome) is None
+    ]
+    ranks = [column for column in names if column not in calls]
+    if len(calls) > 1:
+        raise _ambiguous(name, calls)
+    labels = frame[calls[0]].map(label_key).map(positions).to_numpy().astype(outcome.truth.dtype) if calls else None
+    read = [f"the predicted class is column {calls[0]}"] if calls else []
+    if not ranks:
+        assert labels is not None
+        hard = labels.astype(float) if outcome.task.has_event else np.eye(len(outcome.classes))[labels]
+        return Predictions(labels, hard, None), f"In {name}, {read[0]}."
+    scores = _scores(frame, ranks, name, outcome)
+    are_risks = bool(((scores >= 0) & (scores <= 1)).all()) and (
+        scores.ndim == 1 or np.abs(scores.sum(axis=1) - 1).max() < _ROUNDING
+    )
+    read.append(f"the {'probabilities' if are_risks else 'scores'} are {listed(ranks)}")
+    if scores.ndim == 2:
+        labels = scores.argmax(axis=1) if labels is None else labels
+    elif labels is None:
+        labels = scores > (0.5 if are_risks else 0)
+        if outcome.threshold is None:
+            read.append(f"the event is called above {0.5 if are_risks else 0}")
+    predictions = Predictions(labels, scores, scores if are_risks else None)
+    if outcome.threshold is not None:
+        predictions = replace(predictions, labels=scores >= outcome.threshold, own_labels=labels)
+    return predictions, f"In {name}, {listed(read)}."
+
+
+def _ambiguous(name: str, columns: Any) -> InputError:
+    return InputError(f"Say which columns of {name} hold the predictions, with --predicted: {listed_columns(columns)}.")
+
+
+def _class_of(column: str, outcome: Outcome) -> int | None:
+    for position, label in enumerate(outcome.class_names):
+        if re.fullmatch(_CLASS_PREFIX + r"[.(]?" + re.escape(bare(label)) + r"\)?", bare(column)):
+            return position
+    return None
+
+
+def _prediction_columns(frame: pd.DataFrame, name: str, outcome: Outcome) -> list[str]:
+    others = [
+        column for column in frame.columns if not is_unnamed(column) and bare(column) not in ("id", "index", "row")
+    ]
+    named = [
+        column
+        for column in others
+        if re.fullmatch(f"{_PREDICTION}|{_SCORE}", bare(column)) or _class_of(column, outcome) is not None
+    ]
+    if not named and len(others) != 1:
+        raise _ambiguous(name, others)
+    return named or others
+
+
+def _numbers(frame: pd.DataFrame, columns: list[str], name: str) -> Array:
+    values = frame[columns].apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
+    for row, column in np.argwhere(~np.isfinite(values)):
+        raise InputError(
+            f"In {name}, column '{columns[column]}' holds neither a number nor one of the outcome's labels "
+            f"in data row {row + 1}."
+        )
+    return np.asarray(values)
+
+
+def _scores(frame: pd.DataFrame, columns: list[str], name: str, outcome: Outcome) -> Array:
+    by_class = {_class_of(column, outcome): column for column in columns}
+    if outcome.task == MULTICLASS:
+        if by_class.keys() != set(range(len(outcome.classes))):
+            raise InputError(f"{name} needs a column of scores for each class, named as in p_{outcome.class_names[0]}.")
+        return _numbers(frame, [by_class[position] for position in range(len(outcome.classes))], name)
+    if len(columns) > 1 and (len(columns), set(by_class)) != (2, {0, 1}):
+        raise _ambiguous(name, columns)
+    column = by_class.get(1, columns[0])
+    values = _numbers(frame, [column], name)[:, 0]
+    if _class_of(column, outcome) == 0:
+        return 1 - values if ((values >= 0) & (values <= 1)).all() else -values
+    events = outcome.rarer_count()
+    if _class_of(column, outcome) is None and ROC_AUC.of(outcome.truth, values) < 0.5 - 1 / np.sqrt(events):
+        raise InputError(
+            f"In {name}, column '{column}' is highest for {outcome.class_names[0]}, not for the event "
+            f"{outcome.class_names[1]}. Name the class that it scores with --positive, or call the column p_LABEL."
+        )
+    return values

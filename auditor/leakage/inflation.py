@@ -1,0 +1,68 @@
+"""A score with and without a flaw."""
+
+from dataclasses import dataclass
+from math import hypot
+
+from auditor.reconstruction.as_saved import is_refit_faithful
+from auditor.refit.cache import RefitCache
+from auditor.refit.experiment import Experiment
+from auditor.refit.results import FoldPredictions
+from auditor.stats.paired import fold_half_width
+from auditor.stats.types import Array
+
+
+@dataclass(frozen=True)
+class Inflation:
+    """A score with and without a flaw. Inflation is positive where the flaw flatters."""
+
+    flawed: float
+    repaired: float
+    amount: float
+    half_width: float
+    is_material: bool
+
+    @property
+    def is_clear(self) -> bool:
+        """Return whether it is material, and also more than the noise of measuring it."""
+        return self.is_material and self.amount > self.half_width / 2
+
+    def figures(self) -> dict[str, float]:
+        return {
+            "inflation": self.amount,
+            "inflation_low": self.amount - self.half_width,
+            "inflation_high": self.amount + self.half_width,
+            "flawed_score": self.flawed,
+            "repaired_score": self.repaired,
+        }
+
+
+def inflation_of(refits: RefitCache, flawed: float, repaired: float, half_width: float) -> Inflation:
+    metric, policy = refits.case.metric, refits.policy
+    inflation = metric.sign * (flawed - repaired)
+    least = policy.scaled(policy.material_inflation, repaired, relative=metric.is_relative)
+    return Inflation(flawed, repaired, inflation, half_width, inflation >= least)
+
+
+def inflation_of_runs(
+    refits: RefitCache, flawed: FoldPredictions, repaired: FoldPredictions, *, is_paired: bool = True
+) -> Inflation:
+    metric = refits.case.metric
+    first, second = flawed.fold_scores(metric), repaired.fold_scores(metric)
+
+    def half_width_of(scores: Array) -> float:
+        return fold_half_width(scores, len(repaired.repeats[0]), refits.policy.confidence)
+
+    half_width = (
+        half_width_of(first - second)
+        if is_paired and len(first) == len(second)
+        else hypot(half_width_of(first), half_width_of(second))
+    )
+    return inflation_of(refits, flawed.score(metric), repaired.score(metric), half_width)
+
+
+def inflation_between(
+    refits: RefitCache, flawed: Experiment, repaired: Experiment, *, is_paired: bool = True
+) -> Inflation | None:
+    if flawed == repaired or not is_refit_faithful(refits):
+        return None
+    return inflation_of_runs(refits, refits.run(flawed), refits.run(repaired), is_paired=is_paired)

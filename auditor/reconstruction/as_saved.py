@@ -1,0 +1,55 @@
+"""The author's own way of fitting the model, and whether the audit can repeat it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.detection import evidence_of
+from auditor.estimators.introspection import frozen_steps, is_sampler, pipeline_steps
+from auditor.inputs.case import Case
+from auditor.inputs.design import CrossValidation
+from auditor.inputs.structure import Dependence
+from auditor.reconstruction.balance import rebalancing
+from auditor.reconstruction.fidelity import gives_saved_values
+from auditor.refit.cache import RefitCache, cached
+from auditor.refit.experiment import Experiment
+
+_DEPENDENCES_KEPT: dict[str, set[Dependence]] = {"group": {"groups"}, "time": {"time-order"}}
+
+
+@cached
+def as_saved(refits: RefitCache) -> Experiment:
+    """What the author's own protocol does with the saved model: columns stay fixed, and frozen transformers fitted."""
+    case, balance = refits.case, evidence_of(rebalancing(refits))
+    frozen, design, ignores = frozen_steps(case.model.estimator), case.design, case.structure.suspected
+    if isinstance(design, CrossValidation) and design.is_stated:
+        ignores = case.structure.dependences - _DEPENDENCES_KEPT.get(design.scheme, set())
+    steps = enumerate(pipeline_steps(case.model.estimator)[:-1])
+    return Experiment(
+        prefit_steps=frozenset(at for at, step in steps if any(step is each for each in frozen)),
+        resampler=balance.resampler if balance else None,
+        ignores=ignores,
+    )
+
+
+@cached
+def is_refit_faithful(refits: RefitCache) -> bool:
+    """Return whether a refit gives the saved model's values, with its transformers either refitted or kept as saved."""
+    if not refits.case.can_refit:
+        return False
+    experiment = replace(as_saved(refits), ignores=frozenset())
+    if gives_saved_values(refits, experiment):
+        return True
+    transformers = pipeline_steps(refits.case.model.estimator)[:-1]
+    kept = frozenset(at for at, step in enumerate(transformers) if not is_sampler(step))
+    return bool(kept) and gives_saved_values(refits, replace(experiment, prefit_steps=kept))
+
+
+def likely_difference(case: Case, predicted: np.ndarray) -> str:
+    """Return a sentence on what the author's fit probably had that a refit lacks."""
+    truth = case.outcome.truth
+    if not case.outcome.task.has_classes and truth.min() > -1:
+        logged = np.log1p(truth)
+        if np.abs(predicted - logged).mean() < 0.5 * np.abs(predicted - truth).mean():
+            return "Its predictions are on the scale of the outcome's logarithm."
+    return "It may have been fitted on scaled or recoded columns, on other rows, or with weights or categories."

@@ -1,0 +1,119 @@
+"""Whether a claim on unknown rows is one that its stated protocol could have given."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from auditor.inputs.case import Case
+from auditor.inputs.design import CrossValidation, Holdout
+from auditor.reconstruction.as_saved import is_refit_faithful
+from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.experiment import Experiment
+from auditor.refit.folds import Folds
+from auditor.refit.results import FoldPredictions
+from auditor.stats.draws import ScoreDistribution
+from auditor.stats.metrics import RECALL, Metric
+from auditor.stats.types import Array
+
+# A few re-runs settle most claims; only one near a threshold earns the rest.
+FIRST_DRAWS, ALL_DRAWS = 10, 30
+_SPLITS_PER_DRAW = 4
+_USUAL_SEEDS = (None, 42, 0)
+
+
+@dataclass(frozen=True)
+class Plausibility:
+    judgement: Literal["plausible", "doubtful", "implausible"]
+    expected: float
+    draws: ScoreDistribution | None = None  # None where the claim was too modest to need them
+    z: float | None = None
+    replayed_by: Folds | None = None
+
+
+def claimed_protocol(case: Case, draws: int) -> Folds:
+    design, seed = case.design, case.options.seed
+    if case.is_large:  # on a large table, re-runs are slow and hardly differ
+        draws = max(3, draws // 5)
+    if isinstance(design, Holdout):
+        return Folds("random split", 1, draws * _SPLITS_PER_DRAW, seed)
+    if design.scheme == "loo":
+        return Folds("loo", case.rows)
+    return Folds(_plain_scheme(design), design.folds, draws, seed)
+
+
+def _plain_scheme(design: CrossValidation) -> Literal["stratified", "kfold"]:
+    """Groups and time come from the case, and scikit-learn's usual splitters for them do not stratify."""
+    return "stratified" if design.scheme == "stratified" else "kfold"
+
+
+def usual_protocols(case: Case) -> list[Folds]:
+    """The folds that authors get by default, or with the commonest seeds."""
+    design = case.design
+    if isinstance(design, Holdout) or design.scheme == "loo":
+        return []
+    counts = [design.folds] if design.is_stated or case.outcome.rarer_count() < 10 else [5, 10]
+    return [Folds(_plain_scheme(design), count, 1, seed) for count in counts for seed in _USUAL_SEEDS]
+
+
+def resolution(case: Case) -> float:
+    """Return the width of the band of scores that an author would report as this claim.
+
+    A score that counts rows moves in steps, and further digits do not make a match any rarer.
+    """
+    rounding = 2 * case.claim.tolerance
+    if case.metric.needs != "labels":
+        return rounding
+    scored_share = case.design.test_rows / case.rows if isinstance(case.design, Holdout) else 1
+    counted_rows = case.outcome.rarer_count() if case.metric is RECALL else case.rows
+    return max(rounding, 1 / (counted_rows * scored_share))
+
+
+def as_authors_score(run: FoldPredictions, metric: Metric) -> Array:
+    """Authors average the folds or pool them, so give each repeat the kinder of the two."""
+    if run.has_one_row_folds:  # their mean is another metric altogether
+        return run.pooled_scores(metric)
+    kinder = np.fmin if metric.is_error else np.fmax
+    return np.asarray(kinder(run.averaged_scores(metric), run.pooled_scores(metric)))
+
+
+def reproduces(refits: RefitCache, experiment: Experiment, folds: Folds) -> bool:
+    run, metric = refits.run(experiment, folds), refits.case.metric
+    return any(
+        refits.case.claim.matches(float(np.mean(way(metric)))) for way in (run.averaged_scores, run.pooled_scores)
+    )
+
+
+def protocol_draws(refits: RefitCache, experiment: Experiment, count: int = FIRST_DRAWS) -> ScoreDistribution:
+    scores = as_authors_score(refits.run(experiment, claimed_protocol(refits.case, count)), refits.case.metric)
+    defined = tuple(scores[np.isfinite(scores)].tolist()) or (0.0,)
+    return ScoreDistribution(defined * 2 if len(defined) == 1 else defined)
+
+
+@cached_per_claim
+def plausibility(refits: RefitCache, experiment: Experiment) -> Plausibility:
+    case, policy, claim = refits.case, refits.policy, refits.case.claim
+    expected = refits.score(experiment)
+    material = policy.scaled(policy.material_gap, expected, relative=case.metric.is_relative)
+    # Where the author's fit cannot be repeated, no gap is held against the claim.
+    if claim.excess_over(expected) - claim.tolerance <= material or not is_refit_faithful(refits):
+        return Plausibility("plausible", expected)
+
+    def place(count: int) -> tuple[ScoreDistribution, float, float]:
+        draws = protocol_draws(refits, experiment, count)
+        # With folds unstated the author may have used ten, which train on more rows than five do.
+        is_unstated = not isinstance(case.design, Holdout) and not case.design.is_stated
+        allowance = max(0.0, case.metric.sign * (expected - draws.mean)) if is_unstated else 0.0
+        least = claim.most_modest - case.metric.sign * allowance
+        return draws, case.metric.sign * draws.z(least), case.metric.sign * (least - draws.mean)
+
+    draws, z, gap = place(FIRST_DRAWS)
+    if gap > material and policy.warn_sd - 1 < z < policy.fail_sd + 0.5:
+        draws, z, gap = place(ALL_DRAWS)
+    result = Plausibility("plausible", expected, draws, z)
+    if gap <= material or z <= policy.warn_sd:
+        return result
+    for folds in usual_protocols(case):
+        if reproduces(refits, experiment, folds):
+            return replace(result, replayed_by=folds)
+    return replace(result, judgement="implausible" if z > policy.fail_sd else "doubtful")

@@ -1,0 +1,1 @@
+"""Refitting the model: experiments, their folds, and a cache of the results."""

@@ -1,0 +1,262 @@
+"""The cache of refits. An experiment is its own key, so checks share them."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn import get_config
+
+from auditor.errors import CannotRefitError, RefitError
+from auditor.estimators.calls import call_model, quietly
+from auditor.estimators.introspection import is_search, pipeline_steps, walk_estimators
+from auditor.estimators.recipe import RecipeMaker
+from auditor.estimators.searches import candidates_of
+from auditor.inputs.case import Case
+from auditor.inputs.claim import Claim
+from auditor.inputs.design import Split
+from auditor.inputs.structure import Dependence
+from auditor.policy import Policy
+from auditor.refit.cluster import Cluster
+from auditor.refit.experiment import RECIPE, Experiment
+from auditor.refit.folds import Folds, audit_folds
+from auditor.refit.job import Job, Result
+from auditor.refit.repeats import may_stop_early, repeats_needed
+from auditor.refit.results import Fold, FoldPredictions
+from auditor.refit.workers import Workers, is_safe_to_fork
+from auditor.stats.types import Array
+from auditor.tasks.predict import predict
+from auditor.tasks.predictions import Predictions
+
+# Called with what is being done, how many fits are finished, and how many there are.
+Progress = Callable[[str, int, int], None]
+_MAX_ROWS_TO_COPY = 100_000
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+
+class RefitCache:
+    def __init__(
+        self, case: Case, policy: Policy, progress: Progress | None = None, workers: Workers | Cluster | None = None
+    ) -> None:
+        self.case, self.policy = case, policy
+        self.folds = audit_folds(case)
+        self.memory: dict[Any, Any] = {}
+        self._progress = progress or (lambda *_: None)
+        self._workers = workers or workers_for(case)
+        self._splits: dict[tuple[Folds, frozenset[Dependence]], list[list[Split]]] = {}
+        self._results: dict[tuple[Experiment, bytes], Result] = {}
+        self._failures: dict[tuple[Experiment, Folds], RefitError] = {}
+
+    def on(self, case: Case, label: str | None = None) -> "RefitCache":
+        """Return a cache for a changed case that shares this one's workers."""
+        refits = RefitCache(
+            case, self.policy, lambda own, done, total: self._progress(label or own, done, total), self._workers
+        )
+        if case.table is self.case.table and case.columns.taken == self.case.columns.taken:
+            refits._taken = self._taken  # on a wide table it takes longer to make than to fit
+        return refits
+
+    def for_claim(self, claim: Claim) -> "RefitCache":
+        """Return a cache for another claim about the same model, which shares every refit."""
+        other = self.on(self.case.with_claim(claim))
+        other._splits, other._results, other._failures = self._splits, self._results, self._failures
+        other.memory = self.memory
+        return other
+
+    def close(self) -> None:
+        self._workers.close()
+
+    @cached_property
+    def settled_folds(self) -> Folds:
+        """The audit's folds, less any repeats that could not move a heavy search's estimate."""
+        if not may_stop_early(self.case):
+            return self.folds
+        try:
+            return self.folds.with_repeats(
+                repeats_needed(
+                    lambda repeats: self.run(RECIPE, self.folds.with_repeats(repeats)),
+                    self.folds.repeats,
+                    self.case,
+                    self.policy,
+                )
+            )
+        except RefitError:  # another variant may still fit
+            return self.folds
+
+    @cached_property
+    def saved_predictions(self) -> Predictions:
+        """What the saved model says of every row, including those that it was trained on."""
+        if self.case.stored is not None:
+            return self.case.stored
+        with quietly():
+            return predict(self.case.model.estimator, self.case.features(), self.case.outcome)
+
+    @cached_property
+    def _taken(self) -> pd.DataFrame:
+        return _taken(self.case)
+
+    def saved_run(self, rows: Array) -> FoldPredictions:
+        return self._as_run([[Fold(rows, self.saved_predictions.at(rows))]])
+
+    def _as_run(self, repeats: list[list[Fold]]) -> FoldPredictions:
+        return FoldPredictions(self.case.outcome.truth, repeats, self.case.outcome.weights)
+
+    def fit_step(self, step: Any, features: Any, labels: Array) -> Any:
+        """Fit a fresh copy of one step of the model."""
+        self._refuse_without_a_recipe()
+        return self.fit_challenger(step, features, labels)
+
+    def fit_challenger(self, step: Any, features: Any, labels: Array) -> Any:
+        with quietly():
+            return call_model(RecipeMaker(self.case.options.seed).fresh(step).fit, features, labels)
+
+    def predict(self, experiment: Experiment, split: Split) -> Predictions:
+        self._refuse_without_a_recipe()
+        self._fit_missing(experiment, [split])
+        return self._best_candidate(experiment, [split])[0].predictions
+
+    def score(self, experiment: Experiment, folds: Folds | None = None) -> float:
+        return self.run(experiment, folds).score(self.case.metric)
+
+    def run(self, experiment: Experiment, folds: Folds | None = None) -> FoldPredictions:
+        """Fit the variant on each fold's training rows and predict its test rows."""
+        folds = folds or self.settled_folds
+        self._refuse_without_a_recipe()
+        if (experiment, folds) in self._failures:
+            raise self._failures[experiment, folds]
+        try:
+            repeats = self._splits_for(experiment, folds)
+            self._fit_missing(experiment, [split for splits in repeats for split in splits])
+        except RefitError as error:
+            self._failures[experiment, folds] = error
+            raise
+        return self._as_run([self._best_candidate(experiment, splits) for splits in repeats])
+
+    def _refuse_without_a_recipe(self) -> None:
+        if not self.case.can_refit:
+            raise CannotRefitError(no_recipe(self.case))
+
+    def _splits_for(self, experiment: Experiment, folds: Folds) -> list[list[Split]]:
+        if (key := (folds, experiment.ignores)) not in self._splits:
+            with quietly():
+                self._splits[key] = folds.splits(self.case, self.case.structure.without(experiment.ignores))
+        if not experiment.dropped_rows:
+            return self._splits[key]
+        is_kept = ~np.isin(np.arange(self.case.rows), list(experiment.dropped_rows))
+        return [
+            [
+                Split(each.train[is_kept[each.train]], each.test[is_kept[each.test]])
+                for each in splits
+                if is_kept[each.test].any()
+            ]
+            for splits in self._splits[key]
+        ]
+
+    def _fit_missing(self, experiment: Experiment, splits: list[Split]) -> None:
+        distinct = {_digest(split): split for split in splits}
+        missing = [digest for digest in distinct if (experiment, digest) not in self._results]
+        if not missing:
+            return
+        with quietly():
+            job = self._job(experiment)
+        label = "Choosing columns inside the folds" if experiment.reselection else "Refitting the model"
+        self._progress(label, 0, len(missing))
+        for done, (number, result) in enumerate(self._workers.map(job, [distinct[each] for each in missing]), start=1):
+            self._results[experiment, missing[number]] = result
+            self._progress(label, done, len(missing))
+
+    def _job(self, experiment: Experiment) -> Job:
+        case, model = self.case, self.case.model.estimator
+        seed = case.options.seed + experiment.seed_offset
+        maker = RecipeMaker(
+            seed, experiment.tuning, [pipeline_steps(model)[position] for position in experiment.prefit_steps]
+        )
+        for name, filled_values in experiment.refilled:
+            gaps = case.table[name].mask(case.table[name].isin(filled_values))
+            refilled = gaps.where(gaps.notna() | case.table[name].isna(), gaps.median())
+            case = replace(case, table=case.table.assign(**{name: refilled}))
+        if experiment.scrambled:
+            order = np.random.default_rng(seed).permutation(case.rows)
+            shuffled = {name: case.table[name].iloc[order].reset_index(drop=True) for name in experiment.scrambled}
+            case = replace(case, table=case.table.assign(**shuffled))
+        # Settings that have been fitted before need no checking.
+        are_settings_proven = case.model.is_fitted and not any(map(is_search, walk_estimators(model)))
+        return Job(
+            recipe=maker.fresh(model),
+            experiment=experiment,
+            taken=self._taken if case is self.case else _taken(case),
+            takes_names=case.model.column_names is not None,
+            reads_text=case.model.reads_text,
+            fits_with_weights=case.fits_with_weights,
+            outcome=case.outcome,
+            structure=case.structure.without(experiment.ignores),
+            seed=seed,
+            sklearn_config=get_config() | {"skip_parameter_validation": are_settings_proven},
+            pool_values=case.numbers(experiment.reselection.pool) if experiment.reselection else None,
+            candidates=maker.fresh(candidates_of(model)) if experiment.tuning == "each" else None,
+        )
+
+    def _best_candidate(self, experiment: Experiment, splits: list[Split]) -> list[Fold]:
+        metric = self.case.metric
+        by_candidate = zip(*(self._results[experiment, _digest(split)] for split in splits), strict=True)
+        complete = [list(filter(None, folds)) for folds in by_candidate if None not in folds]
+        if not complete:
+            raise RefitError("None of the search's candidates could be refitted on every fold.")
+        if len(complete) == 1:
+            return complete[0]
+        return max(complete, key=lambda folds: metric.sign * self._as_run([folds]).score(metric))
+
+
+def workers_for(*cases: Case) -> Workers | Cluster:
+    options = cases[0].options
+    if options.scheduler is not None:
+        return Cluster(options.scheduler)
+    rivals = [case.rival for case in cases if isinstance(case.rival, Case)]
+    return Workers(
+        options.jobs, may_fork=is_safe_to_fork(case.model.estimator for case in (*cases, *rivals) if case.can_refit)
+    )
+
+
+def _taken(case: Case) -> pd.DataFrame:
+    """A copy joins the columns into blocks, which makes each of many small fits quicker; a large table skips it."""
+    taken = case.table[list(case.columns.taken)]
+    return taken.copy() if case.rows <= _MAX_ROWS_TO_COPY else taken
+
+
+def no_recipe(case: Case) -> str:
+    if case.stored is not None:
+        return "Stored predictions cannot show this. It needs --model and --data."
+    return "This needs the model to be refitted, and it cannot be cloned."
+
+
+def _digest(split: Split) -> bytes:
+    return hashlib.sha256(np.concatenate([split.train, [-1], split.test]).tobytes()).digest()
+
+
+Gather = Callable[Concatenate[RefitCache, Arguments], Value]
+
+
+def cached_per_claim(gather: Gather[Arguments, Value]) -> Gather[Arguments, Value]:
+    """Gather a piece of evidence once for each claim, however many checks ask for it."""
+    return _remembering(gather, lambda refits: refits.case.stated_claim)
+
+
+def cached(gather: Gather[Arguments, Value]) -> Gather[Arguments, Value]:
+    """Gather evidence that does not depend on the claimed score once for all claims."""
+    return _remembering(gather, lambda refits: None)
+
+
+def _remembering(gather: Gather[Arguments, Value], scope: Callable[[RefitCache], object]) -> Gather[Arguments, Value]:
+    @wraps(gather)
+    def remembered(refits: RefitCache, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
+        key = (gather, id(scope(refits)), arguments, frozenset(keywords.items()))
+        if key not in refits.memory:
+            refits.memory[key] = gather(refits, *arguments, **keywords)
+        value: Value = refits.memory[key]
+        return value
+
+    return remembered

@@ -1,0 +1,98 @@
+"""The ways of dividing the rows."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+from sklearn import model_selection
+
+from auditor.estimators.calls import call_model
+from auditor.inputs.case import Case
+from auditor.inputs.design import Holdout, Split, draw_split
+from auditor.inputs.structure import Structure
+from auditor.refit.dependent_folds import dependent_splits
+
+# Forward folds test the later half, so that no fold is trained on a sliver of the rows.
+_AUDIT_START = 0.5
+# An author's forward folds, or last rows, may have begun anywhere in these parts of the period.
+_FOLD_STARTS, _HOLDOUT_STARTS = (0.1, 0.7), (0.4, 0.9)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A scheme of `count` folds, or of one test set. With no seed, the rows are not shuffled.
+
+    More repeats extend fewer, so the cache reuses the fits that they share.
+    """
+
+    scheme: Literal["stratified", "kfold", "loo", "random split", "known split"]
+    count: int = 1
+    repeats: int = 1
+    seed: int | None = None
+    is_audits_own: bool = False
+    first: int | None = None  # keep only this many folds
+
+    def with_repeats(self, repeats: int) -> "Folds":
+        return replace(self, repeats=repeats)
+
+    def splits(self, case: Case, structure: Structure) -> list[list[Split]]:
+        """Return the splits of each repeat, keeping to any groups and times in `structure`."""
+        design, labels = case.design, case.outcome.labels
+        if self.scheme == "known split":
+            assert case.split is not None
+            return [[case.split]]
+        if structure.dependences:
+            repeats = 1 if self.is_audits_own and structure.times is not None else self.repeats
+            return [self._dependent(case, structure, repeat)[: self.first] for repeat in range(repeats)]
+        if self.scheme == "random split":
+            assert isinstance(design, Holdout)
+            seeds = range(self.seed or 0, (self.seed or 0) + self.repeats)
+            return [[draw_split(labels, design.test_rows, seed, stratified=design.stratified)] for seed in seeds]
+        pairs = self._splitter().split(np.zeros(case.rows), labels)
+        splits = [Split(*pair) for pair in call_model(list, islice(pairs, self.first))]  # a class may be too small
+        return [splits[start : start + self.count] for start in range(0, len(splits), self.count)]
+
+    def _dependent(self, case: Case, structure: Structure, repeat: int) -> list[Split]:
+        seed = None if self.seed is None else self.seed + repeat
+        strata = case.outcome.truth if self.scheme == "stratified" else None
+        if self.is_audits_own or seed is None:
+            start = _AUDIT_START if self.is_audits_own else 1 / (self.count + 1)
+            return dependent_splits(structure, strata, self.count, seed, start)
+        start = np.random.default_rng(seed).uniform(
+            *(_HOLDOUT_STARTS if self.scheme == "random split" else _FOLD_STARTS)
+        )
+        if self.scheme != "random split":
+            return dependent_splits(structure, strata, self.count, seed, start)
+        test_share = 1 - case.training_rows / case.rows
+        span = 1 - start if structure.times is not None else 1
+        return dependent_splits(structure, strata, max(2, round(span / test_share)), seed, start)[:1]
+
+    def _splitter(self) -> model_selection.BaseCrossValidator:
+        if self.scheme == "loo":
+            return model_selection.LeaveOneOut()
+        stratified = self.scheme == "stratified"
+        if self.seed is None:
+            return (model_selection.StratifiedKFold if stratified else model_selection.KFold)(self.count)
+        repeated = model_selection.RepeatedStratifiedKFold if stratified else model_selection.RepeatedKFold
+        return repeated(n_splits=self.count, n_repeats=self.repeats, random_state=self.seed)
+
+    def describe(self, structure: Structure) -> str:
+        grouped = f" grouped by {structure.group_column}" if structure.groups is not None else ""
+        if structure.times is not None:
+            return f"forward validation in the order of {structure.time_column}{grouped and ','}{grouped}"
+        count = self.count if structure.groups is None else min(self.count, len(np.unique(structure.groups)))
+        kind = f"{'stratified ' if self.scheme == 'stratified' else ''}{count}-fold cross-validation{grouped}"
+        if self.repeats > 1:
+            return f"{kind}, repeated {self.repeats} times"
+        return f"{kind} {'without shuffling' if self.seed is None else f'with seed {self.seed}'}"
+
+
+KNOWN_SPLIT = Folds("known split")
+
+
+def audit_folds(case: Case) -> Folds:
+    """The folds on which every experiment of an audit is run, so that all comparisons are paired."""
+    options, task = case.options, case.outcome.task
+    count = min(options.folds, max(case.events(), task.min_folds))
+    return Folds(task.fold_scheme, count, options.repeats or case.usual_repeats, options.seed, is_audits_own=True)

@@ -1,0 +1,111 @@
+"""The predictions of one experiment, fold by fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import rankdata
+
+from auditor.errors import RefitError
+from auditor.stats.intervals import Sample
+from auditor.stats.metrics import Metric
+from auditor.stats.types import Array
+from auditor.tasks.predictions import Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    rows: Array
+    predictions: Predictions
+
+    def at(self, positions: Array) -> "Fold":
+        return Fold(self.rows[positions], self.predictions.at(positions))
+
+
+@dataclass(frozen=True, eq=False)
+class FoldPredictions:
+    """`truth` and `weights` cover every row of the case; each fold names its own rows by position."""
+
+    truth: Array
+    repeats: list[list[Fold]]
+    weights: Array | None = None
+
+    @property
+    def rows(self) -> Array:
+        """The positions of the scored rows, in the order of `sample`."""
+        return self._pooled[0].rows
+
+    @property
+    def pooled_predictions(self) -> Predictions:
+        """The first repeat's predictions, in the order of `rows`."""
+        return self._pooled[0].predictions
+
+    @property
+    def has_one_row_folds(self) -> bool:
+        return len(self.repeats[0]) > 1 and all(len(fold.rows) == 1 for fold in self.repeats[0])
+
+    def supports(self, metric: Metric) -> bool:
+        return all(fold.predictions.has(metric.needs) for folds in self.repeats for fold in folds)
+
+    def changed(self, change: Callable[[Fold], Fold]) -> "FoldPredictions":
+        return replace(self, repeats=[list(map(change, folds)) for folds in self.repeats])
+
+    def without(self, rows: Array) -> "FoldPredictions":
+        return self.changed(lambda fold: fold.at(~np.isin(fold.rows, rows)))
+
+    def from_other_side(self) -> "FoldPredictions":
+        return replace(
+            self.changed(lambda fold: Fold(fold.rows, fold.predictions.from_other_side())), truth=~self.truth
+        )
+
+    def fold_scores(self, metric: Metric) -> Array:
+        """Return the score of every fold of every repeat, with NaN where the metric is undefined."""
+        return np.array([self._score(fold, metric) for folds in self.repeats for fold in folds])
+
+    def pooled_scores(self, metric: Metric) -> Array:
+        return np.array([self._score(fold, metric) for fold in self._pooled])
+
+    def averaged_scores(self, metric: Metric) -> Array:
+        """Return each repeat's mean over its defined folds, or its pooled score if it has none."""
+        by_repeat = np.split(self.fold_scores(metric), np.cumsum([len(folds) for folds in self.repeats])[:-1])
+        defined = [scores[np.isfinite(scores)] for scores in by_repeat]
+        return np.array(
+            [each.mean() if each.size else self._score(self._pooled[at], metric) for at, each in enumerate(defined)]
+        )
+
+    def repeat_scores(self, metric: Metric) -> Array:
+        return self.pooled_scores(metric) if metric.pooled or self.has_one_row_folds else self.averaged_scores(metric)
+
+    def score(self, metric: Metric) -> float:
+        """Return the mean over repeats. A model that never calls the event has a precision of zero."""
+        scores = self.repeat_scores(metric)
+        if np.isnan(scores).all() and (metric.is_slow or metric.is_error):
+            raise RefitError(f"The {metric.label} is undefined on these outcomes and predictions.")
+        return 0.0 if np.isnan(scores).all() else float(np.nanmean(scores))
+
+    def sample(self, metric: Metric, seed: int) -> Sample:
+        predicted = np.array([fold.predictions.of_kind(metric.needs) for fold in self._pooled])
+        return Sample(self.truth[self.rows], predicted, self.score(metric), seed, self._weights_at(self.rows))
+
+    def _weights_at(self, rows: Array) -> Array | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def _score(self, fold: Fold, metric: Metric) -> float:
+        return metric.of(self.truth[fold.rows], fold.predictions.of_kind(metric.needs), self._weights_at(fold.rows))
+
+    @cached_property
+    def _pooled(self) -> list[Fold]:
+        return [_joined(folds) for folds in self.repeats]
+
+
+def _joined(folds: list[Fold]) -> Fold:
+    """A search may choose another kind of model in each fold, and not all give probabilities."""
+    rows, parts = np.concatenate([fold.rows for fold in folds]), [fold.predictions for fold in folds]
+    risks = [each.probabilities for each in parts if each.probabilities is not None]
+    scores = [each.scores for each in parts]
+    if len({each.probabilities is not None and np.array_equal(each.scores, each.probabilities) for each in parts}) > 1:
+        scores = [(rankdata(each, axis=0) - 0.5) / len(each) for each in scores]  # margins and risks share no scale
+    labels = np.concatenate([each.labels for each in parts])
+    joined = Predictions(labels, np.concatenate(scores), np.concatenate(risks) if len(risks) == len(parts) else None)
+    return Fold(rows, joined).at(np.argsort(rows, kind="stable"))
