@@ -28,4 +28,6 @@ Detection: TypeAlias = Found[Evidence] | Clear | NotAssessed
 
 def evidence_of(detection: Detection[Evidence]) -> Evidence | None:
     """Return what was found, or None. It is for repairs: None never means that the claim is clear."""
-    return detection.evidence if isinstance(detection, Found) else None
+    if isinstance(detection, Found):
+        return detection.evidence
+    return None

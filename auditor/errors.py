@@ -25,6 +25,10 @@ class NoEstimateError(AuditorError):
         self.cause, self.needs, self.detail = cause, needs, detail
 
 
+class ShortcutError(AuditorError):
+    """The fast search scored a fold otherwise than scikit-learn does, so scikit-learn must run the search."""
+
+
 class OutputError(AuditorError):
     """A report could not be written."""
 

@@ -26,4 +26,8 @@ class Lookup:
     def find(self, wanted: str) -> str | None:
         alike = self._alike.get(bare(wanted), [])
         closer = [name for name in alike if fold(name) == fold(wanted)] or alike
-        return wanted if wanted in alike else closer[0] if len(closer) == 1 else None
+        if wanted in alike:
+            return wanted
+        if len(closer) == 1:
+            return closer[0]
+        return None

@@ -95,7 +95,9 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
 
     def scaled(self, amount: float, score: float, *, relative: bool) -> float:
         """Return a threshold in the score's units. An error has no fixed scale, so its thresholds follow its size."""
-        return amount * abs(score) * self.error_margin / self.margin if relative else amount
+        if relative:
+            return amount * abs(score) * self.error_margin / self.margin
+        return amount
 
 
 def resolved_policy(keys: "Policy | dict[str, Any]") -> dict[str, Any]:

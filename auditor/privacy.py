@@ -26,7 +26,9 @@ def common_levels(values: "pd.Series[Any]") -> list[Any]:
 
 def level_suggestion(wanted: str, values: "pd.Series[Any]") -> str:
     levels = [str(level) for level in common_levels(values)]
-    return suggestion(wanted, levels) if levels else "Check its spelling."
+    if levels:
+        return suggestion(wanted, levels)
+    return "Check its spelling."
 
 
 def looks_like_data(names: Iterable[object]) -> bool:
@@ -38,21 +40,30 @@ def looks_like_data(names: Iterable[object]) -> bool:
 
 def listed_columns(names: Iterable[str]) -> str:
     names = list(names)
-    return "the first row looks like data, and not like a header" if looks_like_data(names) else listed(names)
+    if looks_like_data(names):
+        return "the first row looks like data, and not like a header"
+    return listed(names)
 
 
 def column_suggestion(wanted: str, names: Iterable[str]) -> str:
     names = list(names)
-    return "Its first row looks like data. Give it a header." if looks_like_data(names) else suggestion(wanted, names)
+    if looks_like_data(names):
+        return "Its first row looks like data. Give it a header."
+    return suggestion(wanted, names)
 
 
 def without_cells(message: str, table: "pd.DataFrame | None" = None) -> str:
     """Return another library's message with whatever could be a cell or a folder taken out. Column names stay."""
-    columns = set() if table is None else set(map(str, table.columns))
+    if table is None:
+        columns = set()
+    else:
+        columns = set(map(str, table.columns))
 
     def kept(found: re.Match[str]) -> str:
         items = [item.strip("'\" ") for item in found[0].strip("[]{}").split(",")]
-        return found[0] if columns.issuperset(items) else _HIDDEN
+        if columns.issuperset(items):
+            return found[0]
+        return _HIDDEN
 
     message = _QUOTED.sub(kept, without_folders(message))
     for _, values in () if table is None else table.select_dtypes(exclude=["number", "bool"]).items():

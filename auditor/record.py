@@ -81,7 +81,7 @@ Words = Annotated[str, Meta(pattern=r"\S")]
 
 
 class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Leave for one check not to block. It holds to the end of the day `expires`, for the files that match `model`."""
+    """An exemption that stops one check from blocking, to the end of the day `expires`, for the matching `model`."""
 
     check: str
     reason: Words
@@ -117,6 +117,21 @@ class Finding(Struct, frozen=True, kw_only=True):
     snippet: str = ""
     table: Table | None = None
     chart: Chart | None = None
+    more_tables: list[Table] = []
+    more_charts: list[Chart] = []
+
+    @property
+    def has_inflation(self) -> bool:
+        """Whether the score was measured with and without a leak."""
+        return "inflation" in self.figures
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*filter(None, [self.table]), *self.more_tables]
+
+    @property
+    def charts(self) -> list[Chart]:
+        return [*filter(None, [self.chart]), *self.more_charts]
 
 
 class ClaimRecord(Struct, frozen=True):

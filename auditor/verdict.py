@@ -36,15 +36,22 @@ def under_policy(finding: Finding, policy: Policy) -> Finding:
 
 def decide(findings: list[Finding], estimate: Estimate | None) -> Verdict:
     obstacles = {finding.status for finding in findings if finding.blocks}
-    return "fail" if "fail" in obstacles else "inconclusive" if obstacles or estimate is None else "pass"
+    if "fail" in obstacles:
+        return "fail"
+    if obstacles or estimate is None:
+        return "inconclusive"
+    return "pass"
 
 
 def by_importance(findings: list[Finding]) -> list[Finding]:
     """Return what stands in the way of a pass: flaws, then checks that broke, then thin evidence."""
 
     def rank(finding: Finding) -> tuple[int, int]:
-        severity = 1 if finding.crashed else _SEVERITIES.get(finding.status, 3)
-        if "inflation" in finding.figures or finding.locations or finding.check in _ASKED_FOR:
+        if finding.crashed:
+            severity = 1
+        else:
+            severity = _SEVERITIES.get(finding.status, 3)
+        if finding.has_inflation or finding.locations or finding.check in _ASKED_FOR:
             return severity, 0
         return severity, _ORDER.index(finding.check) if finding.check in _ORDER else len(_ORDER)
 
@@ -89,12 +96,14 @@ def next_steps(
         by_importance(findings),
         any(each.status == "fail" and not each.by_policy for each in findings),
     )
-    flaws = [each for each in blocking if each.status == "fail" or "inflation" in each.figures or each.locations]
+    flaws = [each for each in blocking if each.status == "fail" or each.has_inflation or each.locations]
     urgent = [each for each in findings if each.is_urgent and not each.waiver]
     unread = [each for each in findings if each.not_ruled_out and each.basis == "read from the script"]
     steps = [finding.remedy for finding in (*flaws, *urgent, *blocking, *unread)]
     if isinstance(estimate, NoEstimateError):
-        opening = f"Withdraw the claim of {claim.text}. " if has_failed else ""
+        opening = ""
+        if has_failed:
+            opening = f"Withdraw the claim of {claim.text}. "
         steps.insert(
             0 if has_failed else len(flaws),
             f"{opening}For a figure that can be quoted, audit again with {estimate.needs}.",

@@ -27,7 +27,10 @@ def with_range(value: float, low: float, high: float) -> str:
 def number(value: float, digits: int | None = None) -> str:
     """Spell a score. By default it gets three decimals, fewer if it is large and more if it is tiny."""
     if digits is None:
-        size = math.floor(math.log10(abs(value))) if 1e-9 < abs(value) < math.inf else 0
+        if 1e-9 < abs(value) < math.inf:
+            size = math.floor(math.log10(abs(value)))
+        else:
+            size = 0
         digits = max(0, 3 - size) if size > 0 else max(3, 1 - size)
     # Adding zero turns a negative zero into a plain one.
     return f"{round(value, digits) + 0.0:,.{digits}f}"
@@ -44,11 +47,17 @@ def listed(names: Iterable[object], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def nearest(name: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that the name is probably a misspelling of, or None."""
+    return next(iter(get_close_matches(name, list(choices), n=1, cutoff=0.7)), None)
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the nearest choice, or else lists them."""
     options = list(choices)
-    nearest = get_close_matches(name, options, n=1, cutoff=0.7)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from {listed(options, most=14)}."
+    if meant := nearest(name, options):
+        return f"Did you mean '{meant}'?"
+    return f"Choose from {listed(options, most=14)}."
 
 
 def capital(text: str) -> str:
@@ -72,7 +81,9 @@ def rounded(value: float, digits: int = 2) -> str:
 
 
 def p_value(chance: float) -> str:
-    return "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+    if chance < 0.001:
+        return "p < 0.001"
+    return f"p = {chance:.2g}"
 
 
 def shown_path(path: str | os.PathLike[str]) -> str:
@@ -81,7 +92,9 @@ def shown_path(path: str | os.PathLike[str]) -> str:
     if not tidy.is_absolute():
         return tidy.as_posix()
     inside = [each for each in (tidy, tidy.resolve()) if each.is_relative_to(Path.cwd())]
-    return inside[0].relative_to(Path.cwd()).as_posix() if inside else tidy.name
+    if inside:
+        return inside[0].relative_to(Path.cwd()).as_posix()
+    return tidy.name
 
 
 def without_folders(text: str) -> str:

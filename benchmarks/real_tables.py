@@ -183,6 +183,8 @@ def trial(name, path, X, y, number):
         given = build(MODELS[number % len(MODELS)](), X, y, np.random.default_rng(number))
     except (ValueError, RuntimeError):  # the recipe does not run on this table, so there is no claim
         return None
+    if given["claim"].endswith("nan"):
+        return None
     record = auditor.audit(**given, repeats=2, jobs=1, skip=["challengers", "learning-curve"])
     raised = {finding.check for finding in record.findings if finding.status in ("warn", "fail")}
     is_right = check in raised if check else not raised & CONDUCT

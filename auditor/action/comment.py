@@ -76,7 +76,9 @@ class PullRequest:
                 return
 
     def _call(self, method: str, path: str, content: dict[str, str] | None = None) -> tuple[Any, str]:
-        data = None if content is None else json.dumps(content).encode()
+        data = None
+        if content is not None:
+            data = json.dumps(content).encode()
         request = Request(self.api + path, data, _HEADERS, method=method)
         request.add_unredirected_header("Authorization", f"Bearer {self.token}")
         try:
@@ -108,4 +110,6 @@ def _seconds_to_wait(error: HTTPError) -> int | None:
     if error.headers.get("X-RateLimit-Remaining") == "0" and reset.isdigit():
         return max(0, int(reset) - int(time.time()))
     # A secondary limit may come with no header, and is then told by its message.
-    return _MAX_SECONDS_TO_WAIT if error.code == 429 or b"rate limit" in error.read().lower() else None
+    if error.code == 429 or b"rate limit" in error.read().lower():
+        return _MAX_SECONDS_TO_WAIT
+    return None

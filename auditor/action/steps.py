@@ -38,7 +38,10 @@ def audit(env: Mapping[str, str]) -> None:
 
 def _arguments(env: Mapping[str, str], reports: Path) -> list[str]:
     patterns = list(filter(None, map(str.strip, env["AUDITOR_CLAIMS"].splitlines())))
-    policy = ["--policy", env["AUDITOR_POLICY"]] if env["AUDITOR_POLICY"] else []
+    if env["AUDITOR_POLICY"]:
+        policy = ["--policy", env["AUDITOR_POLICY"]]
+    else:
+        policy = []
     gate = ["--gate", fetch_branch(env["AUDITOR_BASE"])]
     outputs = ["--out", str(reports), "--format", ",".join(FORMATS)]
     return ["audit", *shlex.split(env["AUDITOR_OPTIONS"]), *policy, *gate, *outputs, "--", *patterns]

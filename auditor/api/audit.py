@@ -1,13 +1,15 @@
 """Auditing a claim."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, cast, overload
 
 from threadpoolctl import threadpool_limits
 
 from auditor.api.disagreements import write_disagreements
+from auditor.api.keywords import AuditKeywords, FilePath
 from auditor.api.prepare import prepared, with_reviewers_scope
 from auditor.api.record_builder import assemble
 from auditor.checks.runner import refuse_unknown_checks, run_checks
@@ -19,33 +21,83 @@ from auditor.inputs.config.policy_file import policy_for, read_policy, with_poli
 from auditor.inputs.files import is_path
 from auditor.inputs.rivals import with_rivals
 from auditor.refit.cache import Progress, RefitCache
+from auditor.report.result import Audit
 from auditor.report.summary import plain_verdict
 
 
+@overload
 def audit(
     model: Any = None,
     data: Any = None,
     target: Any = None,
     *,
-    claim_file: Any = None,
+    claim: str,
+    claim_file: FilePath | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[AuditKeywords],
+) -> Audit: ...
+@overload
+def audit(
+    model: Any = None,
+    data: Any = None,
+    target: Any = None,
+    *,
+    claim: list[str] | tuple[str, ...],
+    claim_file: FilePath | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[AuditKeywords],
+) -> list[Audit]: ...
+@overload
+def audit(
+    model: Any = None,
+    data: Any = None,
+    target: Any = None,
+    *,
+    claim: None = None,
+    claim_file: FilePath | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[AuditKeywords],
+) -> Any: ...
+def audit(
+    model: Any = None,
+    data: Any = None,
+    target: Any = None,
+    *,
+    claim: str | Sequence[str] | None = None,
+    claim_file: FilePath | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[AuditKeywords],
 ) -> Any:
-    """Rule on a claimed score, and return the record. No report is written until its `save` is called.
+    """Rule on a claimed score. Nothing is printed, and no report is written until the record's `save` is called.
 
-    `model` is a fitted classifier or the path of one; `data` a data frame, an array or a file; `target`
-    a column's name or the outcomes themselves. The other keywords are the options of `auditor audit`, such as
-    `claim="auc=0.81"` and `test_size=0.2`. They override those of a claim file, whose path may stand in place of
-    the model. `progress` is called with a label, the fits finished and the fits planned.
+    Args:
+        model: A fitted classifier or regressor, or the path of one, or the path of a claim file.
+        data: A data frame, an array or a file, with every column that was a candidate.
+        target: The name of the outcome's column, or the outcomes themselves.
+        claim: Such as "auc=0.81", or a list of claims, which share their refits.
+        claim_file: A TOML file of options. Keywords override it.
+        progress: Called with a label, the fits finished and the fits planned.
+        **options: The options of `auditor audit`, with underscores. The claim is taken as cross-validated
+            unless `test=(X_test, y_test)`, or `test_size=0.2` and `split_seed=42`, say otherwise. `group=` and
+            `time=` name columns that make rows dependent, `source=` the training script, and `policy=` the
+            reviewer's thresholds.
 
-    A list of claims gives a list of records, which share their refits.
+    Returns:
+        The record, with its `verdict`, `estimate` and `findings`; for a list of claims, a list of records.
 
-    Raises InputError, with the cause and the remedy, if the input cannot be used.
+    Raises:
+        InputError: With the cause and the remedy, if the input cannot be used.
+
+    Example:
+        record = auditor.audit(model, X, y, claim="auc=0.81")
+        record.save("audit.pdf")
     """
     if claim_file is None and is_path(model) and Path(model).suffix.lower() == ".toml":
         claim_file, model = model, None
     given = {
-        name: value for name, value in dict(options, model=model, data=data, target=target).items() if value is not None
+        name: value
+        for name, value in dict(options, model=model, data=data, target=target, claim=claim).items()
+        if value is not None
     }
     return audit_options(given, claim_file, progress)
 
@@ -72,13 +124,24 @@ def audit_options(
         ]
         if settings.disagreements is not None and records[0].estimate is not None:
             write_disagreements(refits, Path(settings.disagreements))
-    return records[0] if isinstance(chosen.get("claim"), str) else records
+    if isinstance(chosen.get("claim"), str):
+        return records[0]
+    return records
 
 
-def assert_passes(*arguments: Any, **options: Any) -> Any:
+def assert_passes(
+    model: Any = None,
+    data: Any = None,
+    target: Any = None,
+    *,
+    claim: str | Sequence[str] | None = None,
+    claim_file: FilePath | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[AuditKeywords],
+) -> Any:
     """Audit a claim, as `audit` does, and raise AssertionError with the verdict unless it passes. For test suites."""
     __tracebackhide__ = True  # pytest then points at the caller's line
-    result = audit(*arguments, **options)
+    result = audit(model, data, target, claim=cast(Any, claim), claim_file=claim_file, progress=progress, **options)
     if refused := [each for each in (result if isinstance(result, list) else [result]) if each.verdict != "pass"]:
         raise AssertionError("\n\n".join(map(plain_verdict, refused)))
     return result

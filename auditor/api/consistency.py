@@ -51,7 +51,9 @@ def _ruled_again(finding: Finding, policy: Policy, model: str) -> Finding:
     # A model outside the working folder is recorded without its folders, so a waiver's own cannot be compared.
     if is_waived and waiver is not None and "/" in model and finding.check != "claim-files":
         is_waived = waiver in policy.for_model(model, is_from_root=False).waivers
-    return msgspec.structs.replace(ruled, blocks=False) if is_waived else ruled
+    if is_waived:
+        return msgspec.structs.replace(ruled, blocks=False)
+    return ruled
 
 
 def first_page_agrees(record: Record, text: str) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from threadpoolctl import threadpool_limits
 
+from auditor.api.keywords import CurveKeywords
 from auditor.api.origins import command_line, subject_of, versions_for
 from auditor.errors import InputError
 from auditor.estimators.introspection import pipeline_steps
@@ -35,7 +36,7 @@ def curve(
     *,
     progress: Progress | None = None,
     on_point: Callable[[str, CurvePoint], None] | None = None,
-    **options: Any,
+    **options: Unpack[CurveKeywords],
 ) -> LearningCurves:
     """Measure the score against the size of the data set, and forecast it.
 
@@ -49,11 +50,17 @@ def curve(
     refuse_missing(given, ("model", "data", "target"))
     own = convert_options({name: value for name, value in given.items() if name not in DOCS}, CurveOptions)
     shared = convert_options({name: value for name, value in given.items() if name in DOCS}, Options)
-    sources = (
-        list(model.values()) if isinstance(model, Mapping) else model if isinstance(model, list | tuple) else [model]
-    )
+    if isinstance(model, Mapping):
+        sources = list(model.values())
+    elif isinstance(model, list | tuple):
+        sources = list(model)
+    else:
+        sources = [model]
     cases = build_for_curve(shared, sources, own.metric)
-    names = [str(name) for name in model] if isinstance(model, Mapping) else _names(sources, cases)
+    if isinstance(model, Mapping):
+        names = [str(name) for name in model]
+    else:
+        names = _names(sources, cases)
     case, policy, repeats = cases[0], Policy(), shared.repeats or _USUAL_REPEATS
     order = learning_curve.sample_order(case)
     sizes = _sizes(own, case.rows, learning_curve.smallest_size(case, order))
@@ -78,7 +85,10 @@ def curve(
         name: Reading([size.points[at] for size in measured], case.metric, policy, shared.seed)
         for at, name in enumerate(names)
     }
-    too_small = [f"The recipe could not be fitted at {unfitted} of the sizes."] if unfitted else []
+    if unfitted:
+        too_small = [f"The recipe could not be fitted at {unfitted} of the sizes."]
+    else:
+        too_small = []
     largest = measured[-1].points[0].rows
     ahead = sorted(set(own.forecast)) or [2 * largest, TESTED_REACH * largest]
     return LearningCurves(
@@ -123,7 +133,10 @@ def _sizes(own: CurveOptions, rows: int, least: int) -> list[int]:
 def _curve(name: str, reading: Reading, ahead: list[int], goal: float | None) -> ModelCurve:
     forecast = reading.forecast_at(ahead)
     trend, diminishing, stand_in = reading.trend(), reading.diminishing_rows(), reading.stand_in_rows()
-    for_goal = (None, "") if goal is None else reading.rows_for(goal)
+    if goal is None:
+        for_goal: tuple[int | None, str] = (None, "")
+    else:
+        for_goal = reading.rows_for(goal)
     sentences = [trend[1], for_goal[1], *map(reading.forecast_sentence, forecast), diminishing[1], stand_in[1]]
     return ModelCurve(
         name,

@@ -33,4 +33,6 @@ def write_disagreements(refits: RefitCache, path: Path) -> None:
 
 def _as_text(cell: object) -> object:
     """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell

@@ -51,7 +51,10 @@ class Guardrail(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 "A guardrail needs a rule that gives yes or no, and a model of two classes, one of them `positive`."
             )
-        positive = self.classes_[1] if self.positive is None else self.positive
+        if self.positive is None:
+            positive = self.classes_[1]
+        else:
+            positive = self.positive
         for at in np.flatnonzero((calls == positive) != rule.fires):
             row, fires = pd.DataFrame(X).index[int(at)], bool(rule.fires[at])
             details = {"row": row, "prediction": calls[at], "rule_fires": fires}
@@ -71,4 +74,6 @@ class Guardrail(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _own_columns(self, X: Any) -> Any:
         """The rule may read columns that the model does not."""
         names = getattr(self._served, "feature_names_in_", None)
-        return X[list(names)] if names is not None and isinstance(X, pd.DataFrame) else X
+        if names is not None and isinstance(X, pd.DataFrame):
+            return X[list(names)]
+        return X

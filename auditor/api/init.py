@@ -74,7 +74,10 @@ def _target(options: Options, model: Model) -> str:
             continue
         suited.append(name)
     if len(suited) != 1:
-        found = f"It could be {listed(suited)}." if suited else "No spare column holds what the model predicts."
+        if suited:
+            found = f"It could be {listed(suited)}."
+        else:
+            found = "No spare column holds what the model predicts."
         raise InputError(f"Cannot tell which column of {options.data} is the outcome. {found} Name it with --target.")
     return suited[0]
 
@@ -95,7 +98,10 @@ def _hints(case: Case) -> Iterator[tuple[str, dict[str, Any]]]:
     if isinstance(design, CrossValidation) and not design.is_stated:
         yield "The claim is taken as cross-validated. Say how, if you know.", {"claimed_cv": f"{design.scheme}:5"}
         seen = unexpected_rows(case) or case.rows
-        why = f"The model was fitted on {seen:,} of the {case.rows:,} rows. If" if seen < case.rows else "If instead"
+        if seen < case.rows:
+            why = f"The model was fitted on {seen:,} of the {case.rows:,} rows. If"
+        else:
+            why = "If instead"
         split = {"test_size": case.rows - seen if seen < case.rows else 0.2, "split_seed": 42}
         yield (
             f'{why} the score is from a train_test_split, give its settings, or test = "test.csv".',

@@ -64,4 +64,6 @@ def command_line(command: str, given: Mapping[str, Any], docs: Mapping[str, Doc]
 def _spelled(value: Any, name: str, doc: Doc) -> str:
     if not is_path(value) and not isinstance(value, Number):
         return f"{name.upper()}_{doc.metavar}"
-    return shown_path(str(value)) if doc.metavar == "FILE" else str(value)
+    if doc.metavar == "FILE":
+        return shown_path(str(value))
+    return str(value)

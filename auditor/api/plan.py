@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import sqrt
-from typing import Any
+from typing import Any, Unpack
 
+from auditor.api.keywords import PlanKeywords
 from auditor.errors import InputError
 from auditor.inputs.config.options import convert_options
 from auditor.inputs.config.plan_options import PlanOptions
@@ -49,8 +50,8 @@ class Plan(Mapping[str, Any]):
         return "\n".join(f"{answer.summary}\n  {answer.working}" for answer in self.answers)
 
 
-def plan(**options: Any) -> Plan:
-    """Answer whatever the options allow. They are those of `auditor plan`, such as `rows=400, prevalence=0.15`."""
+def plan(**options: Unpack[PlanKeywords]) -> Plan:
+    """Return every answer that the keywords allow: those of `auditor plan`, such as `rows=400, prevalence=0.15`."""
     given = convert_options(options, PlanOptions)
     answers = [answer for topic in (_development, _precision, _validation, _comparison) for answer in topic(given)]
     if not answers:
@@ -184,7 +185,10 @@ def _comparison(given: PlanOptions) -> Iterator[Answer]:
     if given.accuracy is None:
         return
     most = min(own + other, 2 - own - other)
-    disagreement = min(most, max(_USUAL_DISAGREEMENT, 2 * gap)) if given.disagreement is None else given.disagreement
+    if given.disagreement is None:
+        disagreement = min(most, max(_USUAL_DISAGREEMENT, 2 * gap))
+    else:
+        disagreement = given.disagreement
     if not gap - 1e-9 <= disagreement <= most + 1e-9:
         raise InputError(f"For these two scores, --disagreement lies between {gap:.3g} and {most:.3g}.")
     rough, exact = power.paired_rows(gap, max(gap, disagreement), **settings)

@@ -62,7 +62,9 @@ def _without_rare_levels(record: Audit, case: Case) -> Audit:
         if (spelled := msgspec.json.encode(name).decode()[1:-1]) in text and case.table[name].sum() <= MAX_HIDDEN_ROWS:
             hidden = msgspec.json.encode(f"a rare level of {source}").decode()[1:-1]
             text = re.sub(rf"{re.escape(spelled)}(?!\w)", hidden.replace("\\", r"\\"), text)
-    return record if text == whole else msgspec.json.decode(text, type=Audit)
+    if text == whole:
+        return record
+    return msgspec.json.decode(text, type=Audit)
 
 
 def _estimate_or_why_not(refits: RefitCache) -> Estimate | NoEstimateError:
@@ -99,7 +101,9 @@ def _is_overstated(refits: RefitCache, honest: Estimate | None) -> bool:
 def _evidence(refits: RefitCache) -> Evidence:
     if refits.case.stored is not None:
         return "predictions"
-    return "model" if why_script_cannot_clear(refits) else "script"
+    if why_script_cannot_clear(refits):
+        return "model"
+    return "script"
 
 
 def _overview(refits: RefitCache, findings: list[Finding], honest: Estimate | None) -> IntervalChart:
@@ -112,9 +116,7 @@ def _overview(refits: RefitCache, findings: list[Finding], honest: Estimate | No
         if (naive := last_known_run(refits, metric)) is not None:
             baseline, meaning = naive.score(metric), "repeating the last known outcome"
         if not basis(refits).on_test_rows:
-            measured = {
-                each.check for each in findings if each.status in ("fail", "warn") and "inflation" in each.figures
-            }
+            measured = {each.check for each in findings if each.status in ("fail", "warn") and each.has_inflation}
             steps = cumulative_repairs(refits, [leak for leak in LEAKS if leak.check in measured])
         points += [Point(name, score) for name, score in steps[:-1]]
         points.append(Point(steps[-1][0] if steps else label, honest.value, honest.low, honest.high, "honest"))

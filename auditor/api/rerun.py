@@ -46,7 +46,10 @@ def _options_of(command: str) -> dict[str, Any]:
         words = iter(shlex.split(command)[2:])
         for name in (names[word] for word in words):
             value = True if DOCS[name].kind == "flag" else next(words)
-            options[name] = [*options.get(name, []), value] if DOCS[name].kind == "many" else value
+            if DOCS[name].kind == "many":
+                options[name] = [*options.get(name, []), value]
+            else:
+                options[name] = value
     except (ValueError, KeyError, StopIteration):
         raise InputError(
             "The record's command cannot be read, so it cannot be run again. Audit the files anew."
@@ -60,12 +63,16 @@ def _differences(old: Any, new: Any, place: str, moved: dict[str, str]) -> Itera
         for key in old | new:
             yield from _differences(old.get(key), new.get(key), f"{place}.{key}", moved)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        yield from [place] * any(any(_differences(*pair, place, moved)) for pair in zip(old, new, strict=True))
+        if any(any(_differences(*pair, place, moved)) for pair in zip(old, new, strict=True)):
+            yield place
     elif isinstance(old, float) and isinstance(new, float):
-        yield from [place] * (not math.isclose(old, new, rel_tol=1e-6, abs_tol=1e-9))
+        if not math.isclose(old, new, rel_tol=1e-6, abs_tol=1e-9):
+            yield place
     elif isinstance(old, str) and isinstance(new, str) and old != new:
         for now, then in moved.items():
-            new = new.replace(now, then).replace(Path(now).name, Path(then).name) if now != then else new
-        yield from [place] * (old != new)
+            if now != then:
+                new = new.replace(now, then).replace(Path(now).name, Path(then).name)
+        if old != new:
+            yield place
     elif old != new:
         yield place

@@ -21,7 +21,11 @@ class Scan:
     @property
     def verdict(self) -> Verdict:
         statuses = {finding.status for finding in self.findings}
-        return "fail" if "fail" in statuses else "pass" if statuses <= {"pass"} else "inconclusive"
+        if "fail" in statuses:
+            return "fail"
+        if statuses <= {"pass"}:
+            return "pass"
+        return "inconclusive"
 
 
 def scan(*paths: str | os.PathLike[str]) -> Scan:

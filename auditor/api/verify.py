@@ -46,8 +46,9 @@ def verify(
     refuse_unknown(files, {role: DOCS[role] for role in ROLES})
     source, record = record, load_audit(record)
     given = {role: path for role, path in files.items() if path is not None}
-    for role in (role for role, path in given.items() if not is_path(path)):
-        raise InputError(f"The {role} must be given as a file, since a record holds the hashes of files.")
+    for role, path in given.items():
+        if not is_path(path):
+            raise InputError(f"The {role} must be given as a file, since a record holds the hashes of files.")
     recorded = {each.role: each for each in record.inputs}
     paths = {role: Path(each.name) for role, each in recorded.items() if Path(each.name).is_file()}
     paths |= {role: model_file_in(Path(path)) for role, path in given.items()}
@@ -68,13 +69,21 @@ def _file_step(role: str, recorded: InputHash | None, path: Path | None) -> Step
     if recorded is None:
         return Step("failed", f"The audit had no {role} file, so it says nothing of {path}.")
     if path is None:
-        why = "was audited in memory" if recorded.name == IN_MEMORY else f"{recorded.name} is not here"
-        remedy = "Audit the saved file." if recorded.name == IN_MEMORY else f"Give it with {flag(role)}."
+        if recorded.name == IN_MEMORY:
+            why = "was audited in memory"
+        else:
+            why = f"{recorded.name} is not here"
+        if recorded.name == IN_MEMORY:
+            remedy = "Audit the saved file."
+        else:
+            remedy = f"Give it with {flag(role)}."
         status: Literal["failed", "not checked"] = "failed" if role in _ESSENTIAL else "not checked"
         return Step(status, f"The {role} {why}. {remedy if role in ROLES else ''}".strip())
     if hash_file(role, path).sha256 == recorded.sha256:
         return Step("ok", f"{path} is the audited {role}.")
-    aside = " That one was passed in memory: audit the saved file." if recorded.name == IN_MEMORY else ""
+    aside = ""
+    if recorded.name == IN_MEMORY:
+        aside = " That one was passed in memory: audit the saved file."
     return Step("failed", f"{path} is not the audited {role}.{aside}")
 
 
@@ -115,7 +124,10 @@ def _rerun_step(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> S
     if not differing:
         return Step("ok", "A re-run gives the same record.")
     others = [f"{name} {version}" for name, version in record.versions.items() if again.versions.get(name) != version]
-    cause = f"It was edited, or needs the software that made it: {listed(others)}." if others else "Do not rely on it."
+    if others:
+        cause = f"It was edited, or needs the software that made it: {listed(others)}."
+    else:
+        cause = "Do not rely on it."
     return Step(
         "failed",
         f"A re-run gives {again.verdict.upper()}, and the record differs in {listed(differing, most=4)}. {cause}",

@@ -20,8 +20,6 @@ from auditor.checks.leakage import (
 from auditor.checks.policy import claim_files, minimum_score, script
 from auditor.checks.sample_size import event_budget, interval, learning_curve, rows_needed
 from auditor.errors import InputError
-from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
 from auditor.wording import suggestion
@@ -33,12 +31,16 @@ HEADINGS = ("What it checks", "Why it matters", "How to fix it", "What it cannot
 class Check:
     name: str
     title: str
-    run: Callable[[Case, RefitCache, Policy], Finding]
+    run: Callable[..., Finding]  # it names what it needs, of `case`, `refits` and `policy`
     needs_training_rows: bool = False
     only_informs: bool = False  # so a fit of its own that fails says nothing of the claim
     is_leak: bool = False  # so it fails only a claim that is better than the honest figure
     passes_on_the_score: bool = False  # so it cannot pass where there is no honest score
     is_demand: bool = False  # left out of the record unless the policy asks for it
+
+    def __call__(self, refits: RefitCache) -> Finding:
+        offered = {"case": refits.case, "refits": refits, "policy": refits.policy}
+        return self.run(**{name: offered[name] for name in inspect.signature(self.run).parameters})
 
     @property
     def question(self) -> str:

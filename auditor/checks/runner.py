@@ -41,7 +41,7 @@ def _run(check: Check, refits: RefitCache) -> Finding:
     if refits.case.stored is not None and check.needs_training_rows:
         return Finding(status="skipped", summary=no_recipe(refits.case))
     try:
-        return _beside_the_estimate(check.run(refits.case, refits, refits.policy), check, refits)
+        return _beside_the_estimate(check(refits), check, refits)
     except (CannotRefitError, NoEstimateError) as error:
         return Finding(status="skipped", summary=str(error))
     except MemoryError:

@@ -60,7 +60,10 @@ def _records_by_stem(patterns: Sequence[str], files: list[Path], options: dict[s
 
         for path in files:  # a typo in the last file should not wait for all the audits before it
             read_claim_file(path, is_gated=revision is not None)
-        dropped = dropped_claims(patterns, files, revision) if files and revision is not None else ()
+        if files and revision is not None:
+            dropped = dropped_claims(patterns, files, revision)
+        else:
+            dropped = ()
         for path, name in zip_longest(files, _short_names(files)):
             try:
                 result = audit_options(given, path, progress, dropped)

@@ -30,4 +30,6 @@ def _value(name: str, given: Any, doc: Doc) -> Any:
         return list(given) or None
     if len(given) > 1 and doc.kind != "list":
         raise InputError(f"{flag(name)} was given {len(given)} times. Give it once.")
-    return ",".join(given) if given else None
+    if given:
+        return ",".join(given)
+    return None

@@ -16,5 +16,10 @@ def command(record: Path, out: Path | None, formats: str) -> int:
     refuse_unwritable(folder)
     namesake = folder / f"{record.stem}.json"
     has_other_record = namesake.is_file() and not namesake.samefile(record)
-    outdated = earlier_reports(folder, records, record.stem) if has_other_record else []
-    return 0 if output.write_reports(records, folder, names, outdated=outdated) else 2
+    if has_other_record:
+        outdated = earlier_reports(folder, records, record.stem)
+    else:
+        outdated = []
+    if output.write_reports(records, folder, names, outdated=outdated):
+        return 0
+    return 2

@@ -38,7 +38,9 @@ def command(files: tuple[Path, ...], form: str, only_leaks: bool) -> int:
         _show([finding for finding in result.findings if finding.summary not in result.errors])
     for error in result.errors:
         click.echo(f"Error: {on_one_line(error)}", err=True)
-    return 2 if result.errors else EXIT_CODES[result.verdict]
+    if result.errors:
+        return 2
+    return EXIT_CODES[result.verdict]
 
 
 def _show(findings: "list[Finding]") -> None:
@@ -47,7 +49,12 @@ def _show(findings: "list[Finding]") -> None:
     advised = set()
     for finding in findings:
         where, *scored = finding.locations
-        line = f":cell {where.cell}:{where.line}" if where.cell else f":{where.line}" if where.line else ""
+        if where.cell:
+            line = f":cell {where.cell}:{where.line}"
+        elif where.line:
+            line = f":{where.line}"
+        else:
+            line = ""
         status = click.style(finding.status.upper(), fg=_COLOURS.get(finding.status), bold=True)
         click.echo(f"{on_one_line(where.file)}{line}: {status} {finding.check}: {on_one_line(finding.summary)}")
         for location in scored:

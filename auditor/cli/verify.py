@@ -31,4 +31,6 @@ def command(record: Path, rerun: bool, **options: Any) -> int:
     click.secho("VERIFIED" if result else "NOT VERIFIED", bold=True, fg="green" if result else "red")
     for step in result.steps:
         click.echo(f"  {click.style(f'{step.status:12}', fg=_COLOURS[step.status])} {on_one_line(step.text)}")
-    return 0 if result else 1
+    if result:
+        return 0
+    return 1

@@ -33,11 +33,15 @@ def quietly() -> Iterator[None]:
 
 
 def take(features: Any, rows: Array) -> Any:
-    return features.iloc[rows] if hasattr(features, "iloc") else features[rows]
+    if hasattr(features, "iloc"):
+        return features.iloc[rows]
+    return features[rows]
 
 
 def own_copy(features: Any) -> Any:
     """A transformer may work in place, and the same rows are used again."""
     if isinstance(features, np.ndarray):
         return features.copy(order="K")  # the layout decides the last bit of a sum
-    return features.copy() if hasattr(features, "copy") else features
+    if hasattr(features, "copy"):
+        return features.copy()
+    return features

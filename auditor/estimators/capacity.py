@@ -29,7 +29,11 @@ def excess_capacity(model: Any) -> str | None:
     if kind.startswith("MLP"):
         return "a neural network"
     if "GradientBoosting" in kind or library_of(last).is_boosting:
-        return None if is_shallow else "boosting with deep trees"
+        if is_shallow:
+            return None
+        return "boosting with deep trees"
     if settings.get("min_samples_leaf") == 1 and not is_shallow and not settings.get("ccp_alpha"):
         return "trees with leaves of one row"
-    return "a single nearest neighbour" if settings.get("n_neighbors") == 1 else None
+    if settings.get("n_neighbors") == 1:
+        return "a single nearest neighbour"
+    return None

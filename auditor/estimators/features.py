@@ -72,9 +72,17 @@ def _positions(columns: Any, names: list[Any]) -> Any:
     """Resolve any of the ways in which a ColumnTransformer names its columns."""
     numbers = pd.Series(range(len(names)), index=names)
     key: Any = columns if isinstance(columns, slice | str | int) else np.asarray(list(columns))
-    sample = (key.start or key.stop) if isinstance(key, slice) else np.ravel(key)[0]
-    found = numbers.loc[key] if isinstance(sample, str) else numbers.iloc[key]
-    return found.to_numpy() if isinstance(found, pd.Series) else int(found)
+    if isinstance(key, slice):
+        sample = key.start or key.stop
+    else:
+        sample = np.ravel(key)[0]
+    if isinstance(sample, str):
+        found = numbers.loc[key]
+    else:
+        found = numbers.iloc[key]
+    if isinstance(found, pd.Series):
+        return found.to_numpy()
+    return int(found)
 
 
 def _expanded(step: Any, terms: list[Term], width: int) -> list[Term]:
@@ -103,7 +111,10 @@ def _indicators(encoder: Any, terms: list[Term]) -> list[Term]:
     tags = [f"{position}|" for position in range(len(terms))]
     unnamed = _without_names(encoder)
     widths = Counter(name.split("|")[0] for name in unnamed.get_feature_names_out(tags))
-    dropped = [None] * len(terms) if encoder.drop_idx_ is None else encoder.drop_idx_
+    if encoder.drop_idx_ is None:
+        dropped = [None] * len(terms)
+    else:
+        dropped = encoder.drop_idx_
     return [
         each
         for position, term in enumerate(terms)

@@ -59,7 +59,9 @@ def walk_estimators(model: Any) -> Iterator[Any]:
 
 def describe(model: Any) -> str:
     steps = " → ".join(type(step).__name__ for step in pipeline_steps(model))
-    return f"{type(model).__name__} over {steps}" if is_search(model) else steps
+    if is_search(model):
+        return f"{type(model).__name__} over {steps}"
+    return steps
 
 
 def frozen_steps(model: Any) -> list[Any]:

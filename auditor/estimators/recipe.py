@@ -111,7 +111,9 @@ class RecipeMaker:
         if name == "refit" and value is False:  # a threshold tuned on a prefit model
             return True
         if name == "cv" and not can_split_other_rows(value):
-            return len(value) if isinstance(value, list | tuple) and len(value) > 1 else _USUAL_FOLDS
+            if isinstance(value, list | tuple) and len(value) > 1:
+                return len(value)
+            return _USUAL_FOLDS
         return self.fresh(value)
 
 

@@ -54,7 +54,10 @@ def _read(part: Any) -> Tuner | None:
         return Tuner(name, "best score", max(2, rounds), scores, has_one_split=True, choice="stopping rounds")
     metric, folds = _metric_of(part, state.get("scoring")), _folds_of(part)
     if "best_threshold_" in state:
-        count = part.thresholds if isinstance(part.thresholds, int) else len(part.thresholds)
+        if isinstance(part.thresholds, int):
+            count = part.thresholds
+        else:
+            count = len(part.thresholds)
         is_single = isinstance(part.cv, str | float)
         return Tuner(name, "best_score_", count, [(metric, abs(part.best_score_))], folds, is_single, "thresholds")
     if name == "RFECV" and "cv_results_" in state:
@@ -62,7 +65,10 @@ def _read(part: Any) -> Tuner | None:
         best = [(metric, float(np.max(means)))]
         return Tuner(name, "best mean_test_score", len(means), best, folds, choice="numbers of columns")
     if name == "LogisticRegressionCV" and "scores_" in state:
-        by_fold = next(iter(part.scores_.values())) if isinstance(part.scores_, dict) else part.scores_
+        if isinstance(part.scores_, dict):
+            by_fold = next(iter(part.scores_.values()))
+        else:
+            by_fold = part.scores_
         means = np.mean(by_fold, axis=0)
         return Tuner(name, "best mean of scores_", means.size, [(metric, abs(float(means.max())))], folds)
     if name in ("RidgeCV", "RidgeClassifierCV") and "best_score_" in state:
@@ -82,7 +88,10 @@ def _read_search(search: Any) -> Tuner:
     results, scoring = search.cv_results_, search.scoring
     if isinstance(scoring, list | tuple | set):
         scoring = {name: name for name in scoring}
-    scorers = scoring if isinstance(scoring, dict) else {"score": scoring}
+    if isinstance(scoring, dict):
+        scorers = scoring
+    else:
+        scorers = {"score": scoring}
     best_scores = [
         (_metric_of(search, scorer), float(results[f"mean_test_{name}"][search.best_index_]))
         for name, scorer in scorers.items()
@@ -96,7 +105,9 @@ def _read_search(search: Any) -> Tuner:
 def _metric_of(part: Any, scorer: Any) -> Metric | None:
     if scorer is None:
         return find_metric("accuracy" if _classifies(part) else "r2")
-    return find_metric(scorer) if isinstance(scorer, str) else None
+    if isinstance(scorer, str):
+        return find_metric(scorer)
+    return None
 
 
 def _classifies(part: Any) -> bool:

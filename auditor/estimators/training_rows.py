@@ -36,7 +36,12 @@ def balances_itself(part: Any) -> bool:
 
 def remembered_class_share(last: Any) -> float | None:
     """Return the share of the model's second class among the rows that it was trained on."""
-    trees = [last] if "tree_" in vars(last) else last.estimators_ if "_n_samples_bootstrap" in vars(last) else []
+    if "tree_" in vars(last):
+        trees = [last]
+    elif "_n_samples_bootstrap" in vars(last):
+        trees = last.estimators_
+    else:
+        trees = []
     if trees:
         return float(np.mean([tree.tree_.value[0, 0, 1] / tree.tree_.value[0, 0].sum() for tree in trees]))
     for holder, name in ((last, "class_count_"), (last, "priors_"), (vars(last).get("init_"), "class_prior_")):

@@ -51,7 +51,10 @@ def _sums(terms: Array, total: Array | None = None) -> TrainingStatistic:
 def _leaf_counts(step: Any, values: Array) -> TrainingStatistic:
     is_forest = "tree_" not in vars(step)
     tree = (step.estimators_[0] if is_forest else step).tree_
-    drawn = np.unique(step.estimators_samples_[0]) if is_forest else slice(None)
+    if is_forest:
+        drawn: Array | slice = np.unique(step.estimators_samples_[0])
+    else:
+        drawn = slice(None)
     leaves = tree.apply(np.ascontiguousarray(values, dtype=np.float32))
     largest = np.argsort(-np.where(tree.children_left < 0, tree.n_node_samples, 0))[: min(_MAX_LEAVES, tree.n_leaves)]
 
@@ -73,5 +76,8 @@ def learned_numbers(transformer: Any, probe: Any) -> Array:
     ]
     output = call_model(transformer.transform, own_copy(probe))
     cells = np.asarray(output.toarray() if hasattr(output, "toarray") else output)
-    numbers = [] if cells.dtype.kind not in "biuf" else [cells.ravel()]
+    if cells.dtype.kind not in "biuf":
+        numbers = []
+    else:
+        numbers = [cells.ravel()]
     return np.asarray(np.nan_to_num(np.concatenate([*(scores or numbers), [0.0]]), posinf=0, neginf=0))

@@ -75,11 +75,10 @@ def compare(refits: RefitCache, own: FoldPredictions, other: FoldPredictions, me
     is_clear = (interval.low > 0 or interval.high < 0) and (p_value is None or p_value < 1 - policy.confidence)
     worth_finding = max(abs(difference), policy.scaled(policy.material_gap, scores[0], relative=metric.is_relative))
     z = z_for(policy.confidence)
-    rows = (
-        len(own.rows) * ((z + float(ndtri(_POWER))) * interval.half_width / z / worth_finding) ** 2
-        if worth_finding
-        else inf
-    )
+    if worth_finding:
+        rows = len(own.rows) * ((z + float(ndtri(_POWER))) * interval.half_width / z / worth_finding) ** 2
+    else:
+        rows = inf
     return Comparison(
         *scores,
         difference,
@@ -102,7 +101,10 @@ def _on_test_rows(
     )
     truth, is_plain = first.truth, clusters is None and first.weights is None
     if is_plain and metric in (ACCURACY, RECALL, SPECIFICITY):
-        counted = slice(None) if metric is ACCURACY else truth == (metric is RECALL)
+        if metric is ACCURACY:
+            counted = slice(None)
+        else:
+            counted = truth == (metric is RECALL)
         right, other_right = ((sample.predicted[0] == truth)[counted] for sample in (first, second))
         gained, lost = int((right & ~other_right).sum()), int((~right & other_right).sum())
         method = (
@@ -120,7 +122,10 @@ def _on_test_rows(
         clusters=clusters,
         is_slow=metric.is_slow,
     )
-    units = len(truth) if clusters is None else len(np.unique(clusters))
+    if clusters is None:
+        units = len(truth)
+    else:
+        units = len(np.unique(clusters))
     return (
         bootstrap.percentile_spread(difference, moved)(bootstrap.small_sample_z(units, refits.policy.confidence)),
         None,

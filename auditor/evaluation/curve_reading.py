@@ -44,28 +44,35 @@ class Reading:
 
     @cached_property
     def _fit(self) -> forecast.Forecast:
-        ceiling = -self.metric.lowest if self.metric.is_error else self.metric.highest
+        if self.metric.is_error:
+            ceiling = -self.metric.lowest
+        else:
+            ceiling = self.metric.highest
         return forecast.fit(self._signed, ceiling=ceiling, seed=self.seed)
+
+    @property
+    def _is_too_short(self) -> bool:
+        if len(self.points) < forecast.MIN_POINTS or self.last.rows < 3 * self.points[0].rows:
+            return True
+        return not all(map(isfinite, self._signed.errors))
+
+    @property
+    def _drop(self) -> tuple[int, int] | None:
+        return self._signed.clear_drop(self._scaled(self.policy.material_gap))
 
     @cached_property
     def obstacle(self) -> str | None:
         """Why the curve is not extrapolated, if it is not."""
-        if drop := self._signed.clear_drop(self._scaled(self.policy.material_gap)):
+        if drop := self._drop:
             return (
                 f"The curve is ill-behaved: the score gets worse from {drop[0]:,} to "
                 f"{drop[1]:,} rows, so it is not extrapolated."
             )
-        if (
-            len(self.points) < forecast.MIN_POINTS
-            or self.last.rows < 3 * self.points[0].rows
-            or not all(map(isfinite, self._signed.errors))
-        ):
+        if self._is_too_short:
             return f"A forecast needs at least {forecast.MIN_POINTS} sizes that span a threefold range."
-        return (
-            "The curve is ill-behaved: it does not level off as a power law does, so it is not extrapolated."
-            if self._fit.fits_badly
-            else None
-        )
+        if self._fit.fits_badly:
+            return "The curve is ill-behaved: it does not level off as a power law does, so it is not extrapolated."
+        return None
 
     def forecast_at(self, sizes: Sequence[float]) -> list[ForecastPoint]:
         def at(rows: float) -> ForecastPoint:
@@ -73,12 +80,14 @@ class Reading:
             low, high = sorted(self.metric.sign * end for end in band)
             return ForecastPoint(round(rows), self.metric.sign * value, low, high, rows > TESTED_REACH * self.last.rows)
 
-        return [] if self.obstacle else [at(rows) for rows in sizes]
+        if self.obstacle:
+            return []
+        return [at(rows) for rows in sizes]
 
     def trend(self) -> tuple[str, str]:
         """Return one of "rising", "level", "unclear" and "ill-behaved", and the sentence that says it."""
         if self.obstacle:
-            return "ill-behaved" if "ill-behaved" in self.obstacle else "unclear", self.obstacle
+            return "unclear" if self._is_too_short and not self._drop else "ill-behaved", self.obstacle
         least, usual, most = np.quantile(self._fit.doubling_gain(self.last.rows), [0.05, 0.5, 0.95])
         worthwhile, score = self._scaled(self.policy.material_inflation), f"The {self.metric.label}"
         if least > worthwhile / 4 and usual > worthwhile / 2:
@@ -130,7 +139,10 @@ class Reading:
         )
 
     def forecast_sentence(self, point: ForecastPoint) -> str:
-        guess = f" That is over {TESTED_REACH} times the rows measured, and so a guess." if point.is_guess else ""
+        if point.is_guess:
+            guess = f" That is over {TESTED_REACH} times the rows measured, and so a guess."
+        else:
+            guess = ""
         return (
             f"At {point.rows:,} rows, expect {with_range(point.value, point.low, point.high)}, against "
             f"{number(self.last.mean)} if more rows gave no gain.{guess}"
@@ -149,12 +161,14 @@ class Reading:
         if first is None:
             return None, f"The curve gives no reason to expect {goal:g} from more rows alone."
         sure = next((point for point in ahead if sign * ((point.low if sign > 0 else point.high) - goal) >= 0), None)
-        caution = (
-            f"; {roughly(sure.rows):,} would make it nearly sure"
-            if sure
-            else ", but the band allows that no number would"
-        )
-        guess = f" That is over {TESTED_REACH} times the rows measured, and so a guess." if first.is_guess else ""
+        if sure:
+            caution = f"; {roughly(sure.rows):,} would make it nearly sure"
+        else:
+            caution = ", but the band allows that no number would"
+        if first.is_guess:
+            guess = f" That is over {TESTED_REACH} times the rows measured, and so a guess."
+        else:
+            guess = ""
         return roughly(first.rows), f"Reaching {goal:g} should take about {roughly(first.rows):,} rows{caution}.{guess}"
 
 
@@ -167,7 +181,9 @@ def changes_of_lead(names: Sequence[str], sizes: Sequence[Size], metric: Metric,
     def clarity(size: Size, better: int, worse: int) -> str:
         gaps = metric.sign * (size.fold_scores[better] - size.fold_scores[worse])
         is_clear = np.nanmean(gaps) > fold_half_width(gaps, folds, level)
-        return "clearly" if is_clear else "though within noise"
+        if is_clear:
+            return "clearly"
+        return "though within noise"
 
     sentences = []
     for before, after in pairwise(sizes):
@@ -213,7 +229,9 @@ def chart(readings: dict[str, Reading], furthest: int, *, with_folds: bool) -> C
             )
             series.append(Series(x, y, low, high, style="dashed", colour=colour))
     first = next(iter(readings.values()))
-    caption = "Bars are two standard deviations of single folds. " if with_folds else ""
+    caption = ""
+    if with_folds:
+        caption = "Bars are two standard deviations of single folds. "
     caption += (
         f"The band is the {first.policy.confidence:.0%} interval of the mean, and any dashed line is the forecast."
     )

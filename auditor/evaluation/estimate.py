@@ -83,7 +83,10 @@ def basis(refits: RefitCache) -> Basis:
     nested = "nested " if tuners_of(case.model.estimator) else ""
     method = nested + refits.settled_folds.describe(case.structure)
     if refits.settled_folds != refits.folds:
-        share = f"{refits.policy.scaled(SETTLED, 1, relative=True):.1%}" if case.metric.is_relative else SETTLED
+        if case.metric.is_relative:
+            share = f"{refits.policy.scaled(SETTLED, 1, relative=True):.1%}"
+        else:
+            share = str(SETTLED)
         method += (
             f" of {refits.folds.repeats}, since twice the standard error of what the rest could add is under {share}"
         )
@@ -113,7 +116,10 @@ def measure_run(refits: RefitCache, run: FoldPredictions, metric: Metric, *, is_
     z, clusters = z_for(level), case.structure.at(run.rows).clusters()
     if clusters is not None or sample.weights is not None:
         plain, weighted = (partial(each.scores, metric.score) for each in (sample.unweighted(), sample))
-        units = np.arange(len(sample.truth)) if clusters is None else clusters
+        if clusters is None:
+            units = np.arange(len(sample.truth))
+        else:
+            units = clusters
         z = bootstrap.design_quantile(plain, weighted, units, level=level, seed=sample.seed, is_slow=metric.is_slow)
     z *= CROSS_VALIDATION_WIDENING if is_widened else 1
     return Measurement(sample, metric.interval.spread(sample.unweighted()), z)
@@ -151,14 +157,22 @@ def last_known_run(refits: RefitCache, metric: Metric) -> FoldPredictions | None
     if (previous := previous_rows(case.structure, case.outcome.truth)) is None:
         return None
     naive = on_same_folds(run, case.outcome.task.last_known(case.outcome, previous))
-    return naive if metric.sign * (naive.score(metric) - no_skill_score(refits, metric, run.rows)[0]) > 0 else None
+    if metric.sign * (naive.score(metric) - no_skill_score(refits, metric, run.rows)[0]) > 0:
+        return naive
+    return None
 
 
 def estimate(refits: RefitCache) -> Estimate:
     source, metric = basis(refits), refits.case.metric
     measured, repeats = measure(refits, metric), source.run.repeat_scores(metric)
-    folds = [] if source.on_test_rows else source.run.fold_scores(metric).ravel().tolist()
-    widened = f", widened by {CROSS_VALIDATION_WIDENING}" if is_cross_validated(refits) else ""
+    if source.on_test_rows:
+        folds = []
+    else:
+        folds = source.run.fold_scores(metric).ravel().tolist()
+    if is_cross_validated(refits):
+        widened = f", widened by {CROSS_VALIDATION_WIDENING}"
+    else:
+        widened = ""
     if refits.case.outcome.weights is not None:
         widened += ", allowing for the weights"
     if refits.case.structure.dependences:

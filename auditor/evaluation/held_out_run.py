@@ -26,12 +26,17 @@ def held_out_run(refits: RefitCache) -> FoldPredictions | None:
         return again.run
     if _are_spoiled(refits):
         return None
-    run = refits.run(RECIPE, KNOWN_SPLIT) if again.leaked_steps else again.run
+    if again.leaked_steps:
+        run = refits.run(RECIPE, KNOWN_SPLIT)
+    else:
+        run = again.run
     if copies := copies_that_matter(refits):
         if copies.expected > _MAX_NATURAL_SHARE * len(copies.scored):
             return None
         run = run.without(copies.scored)
-    return run if case.outcome.is_scorable(run.rows) else None
+    if case.outcome.is_scorable(run.rows):
+        return run
+    return None
 
 
 def _are_spoiled(refits: RefitCache) -> bool:

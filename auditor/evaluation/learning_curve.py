@@ -35,7 +35,10 @@ def sample_order(case: Case) -> Array:
     rng, structure, truth = np.random.default_rng(case.options.seed), case.structure, case.outcome.truth
     if structure.times is not None:  # a smaller data set is a shorter history
         return np.argsort(-structure.times, kind="stable")
-    units = np.arange(case.rows) if structure.groups is None else structure.groups
+    if structure.groups is None:
+        units = np.arange(case.rows)
+    else:
+        units = structure.groups
     firsts = rng.permutation(np.unique(units, return_index=True)[1])
     by_class = pd.Series(firsts).groupby(case.outcome.task.strata(truth[firsts]))
     place = np.zeros(units.max() + 1)
@@ -60,7 +63,10 @@ def roughly(rows: float) -> int:
 def usual_sizes(least: int, rows: int) -> list[int]:
     """Return about three sizes for each tenfold step, and at least six if the table allows."""
     least = min(rows, max(least, min(_SMALLEST, max(20, rows // 4))))
-    count = max(6, round(3 * np.log10(rows / least)) + 1) if rows > 1.5 * least else 1
+    if rows > 1.5 * least:
+        count = max(6, round(3 * np.log10(rows / least)) + 1)
+    else:
+        count = 1
     sizes = {max(least, roughly(size)) for size in np.geomspace(least, rows, count)[:-1]}
     return [*sorted(size for size in sizes if size < rows), rows]
 
@@ -94,7 +100,9 @@ def _measure(
 ) -> Size:
     rows = np.sort(order[: _whole_units(models[0][0].case, order, size)])
     caches = [
-        refits if len(rows) == refits.case.rows else _on_rows(refits, rows.tobytes()).for_claim(refits.case.claim)
+        refits
+        if len(rows) == refits.case.rows
+        else _on_rows(refits, rows.tobytes()).for_claim(refits.case.stated_claim)
         for refits, _ in models
     ]
     scheme = audit_folds(caches[0].case)
@@ -106,7 +114,10 @@ def _measure(
     may_stop = not all_fits and len(rows) >= _MIN_ROWS_TO_STOP and caches[0].case.structure.times is None
     for fits in [*(stops if may_stop else []), None]:
         # Fewer repeats begin the same folds, and spare a large table the drawing of the rest.
-        part = scheme if fits is None else replace(scheme, repeats=-(-fits // scheme.count), first=fits)
+        if fits is None:
+            part = scheme
+        else:
+            part = replace(scheme, repeats=-(-fits // scheme.count), first=fits)
         runs = [refits.run(experiment, part) for refits, (_, experiment) in zip(caches, models, strict=True)]
         if fits and all(
             _is_settled(refits, run, scheme.count * repeats) for refits, run in zip(caches, runs, strict=True)
@@ -124,7 +135,10 @@ def _on_rows(refits: RefitCache, packed: bytes) -> RefitCache:
 
 def _whole_units(case: Case, order: Array, size: int) -> int:
     """Round the size up so that it cuts through no group and no moment."""
-    units = case.structure.groups if case.structure.times is None else case.structure.times
+    if case.structure.times is None:
+        units = case.structure.groups
+    else:
+        units = case.structure.times
     if units is None or size >= len(order):
         return min(size, len(order))
     return int(np.flatnonzero(units[order] == units[order[size - 1]])[-1]) + 1

@@ -42,7 +42,10 @@ def lucky_split(refits: RefitCache) -> Detection[Luck]:
     if reason := _why_not_comparable(refits):
         return NotAssessed(reason)
     run, experiment = held_out_run(refits), honest_experiment(refits)
-    score = case.claim.most_modest if run is None else run.score(metric)
+    if run is None:
+        score = case.claim.most_modest
+    else:
+        score = run.score(metric)
     least = policy.scaled(policy.material_gap, score, relative=metric.is_relative)
     limit = policy.unusual_chance
     if run is not None:
@@ -61,7 +64,9 @@ def lucky_split(refits: RefitCache) -> Detection[Luck]:
         if not limit / _NEAR_THE_LIMIT < p_value < limit * _NEAR_THE_LIMIT:
             break
     is_lucky = p_value <= limit and metric.sign * (score - draws.mean) > least
-    return Found(Luck(score, draws, p_value)) if is_lucky else Clear()
+    if is_lucky:
+        return Found(Luck(score, draws, p_value))
+    return Clear()
 
 
 def _why_not_comparable(refits: RefitCache) -> str | None:

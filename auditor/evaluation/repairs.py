@@ -62,7 +62,9 @@ def explains_claim(
     is_nearer = abs(claim.value - with_it.expected) < abs(claim.value - honest.expected)
     if not is_nearer and abs(protocol_draws(refits, flawed).z(claim.value)) > refits.policy.warn_sd:
         return None
-    return "fail" if honest.judgement == "implausible" else "warn"
+    if honest.judgement == "implausible":
+        return "fail"
+    return "warn"
 
 
 @cached_per_claim

@@ -23,7 +23,9 @@ def why_no_estimate(refits: RefitCache) -> NoEstimateError | None:
     if (run := held_out_run(refits)) is not None:
         # The saved model's own score needs no refit, so long as something shows that it reads this table rightly.
         is_confirmed = replay(refits).gives_claim or mistakes.on_test_rows(refits, run) is not None
-        return None if is_confirmed or not case.can_refit or is_refit_faithful(refits) else _unlike_its_refit(refits)
+        if is_confirmed or not case.can_refit or is_refit_faithful(refits):
+            return None
+        return _unlike_its_refit(refits)
     if not case.can_refit:
         return NoEstimateError(
             "there are no clean test rows, and the model cannot be refitted",
@@ -39,7 +41,9 @@ def why_no_estimate(refits: RefitCache) -> NoEstimateError | None:
             "every column of the model may give the outcome away",
             "a model of columns that are known before the outcome",
         )
-    return None if is_refit_faithful(refits) else _unlike_its_refit(refits)
+    if is_refit_faithful(refits):
+        return None
+    return _unlike_its_refit(refits)
 
 
 def _unlike_its_refit(refits: RefitCache) -> NoEstimateError:

@@ -79,7 +79,10 @@ def case_for_model(options: Options, model: Model, metrics: Sequence[str], table
 
 
 def _refuse_without_probabilities(case: Case, metric: Metric) -> None:
-    has_them = case.stored.has("probabilities") if case.stored else hasattr(case.model.estimator, "predict_proba")
+    if case.stored:
+        has_them = case.stored.has("probabilities")
+    else:
+        has_them = hasattr(case.model.estimator, "predict_proba")
     if metric.needs == "probabilities" and not has_them:
         raise InputError(
             f"{case.predictor.name} gives no probabilities, so it has no {metric.label}. Choose another metric."
@@ -108,7 +111,10 @@ def case_from_model(options: Options, model: Model, metrics: Sequence[str], data
     )
     if not model.is_fitted and data.has_names:
         model, columns = replace(model, column_names=columns.taken), replace(columns, notices=())
-    frame, cell_notices = tidy_cells(frame, columns.taken, model, name) if is_path(options.data) else (frame, ())
+    if is_path(options.data):
+        frame, cell_notices = tidy_cells(frame, columns.taken, model, name)
+    else:
+        frame, cell_notices = (frame, ())
     notices = (*model.notices, *(each for table in tables for each in table.notices), *joined.notices)
     notices += (*outcome.notices, *columns.notices, *cell_notices)
     case = Case(
@@ -141,7 +147,10 @@ def _from_predictions(options: Options, metrics: Sequence[str]) -> Case:
                 f"With --predictions, --data must hold the same {len(frame):,} rows in the same order, or be left out."
             )
         frame = pd.concat([frame, tables[1].frame.drop(columns=frame.columns, errors="ignore")], axis=1)
-    target = outcome_column(frame, stored.name) if options.target is None else options.target
+    if options.target is None:
+        target = outcome_column(frame, stored.name)
+    else:
+        target = options.target
     table: Table = read_table(frame, target, "predictions", encoding=options.encoding)
     outcome, metric, weights = _outcome(options, None, metrics, Joined(table.frame, table.outcome), stored.name)
     structure = read_structure(table.frame, stored.name, group=options.group, time=options.time)

@@ -73,7 +73,9 @@ class Case(Dataset):
 
     @property
     def stored(self) -> Predictions | None:
-        return self.predictor.predictions if isinstance(self.predictor, StoredPredictions) else None
+        if isinstance(self.predictor, StoredPredictions):
+            return self.predictor.predictions
+        return None
 
     @property
     def can_refit(self) -> bool:
@@ -85,12 +87,16 @@ class Case(Dataset):
     @property
     def split(self) -> Split | None:
         """The training and test rows, if the claim has test rows and they are known."""
-        return self.design.split if isinstance(self.design, Holdout) else None
+        if isinstance(self.design, Holdout):
+            return self.design.split
+        return None
 
     @property
     def train(self) -> Array:
         """The rows that a fit may learn from: the known training rows, or else all of them."""
-        return np.arange(self.rows) if self.split is None else self.split.train
+        if self.split is None:
+            return np.arange(self.rows)
+        return self.split.train
 
     @property
     def training_rows(self) -> int:
@@ -98,7 +104,9 @@ class Case(Dataset):
 
     @property
     def scored_rows(self) -> int:
-        return self.design.test_rows if isinstance(self.design, Holdout) else self.rows
+        if isinstance(self.design, Holdout):
+            return self.design.test_rows
+        return self.rows
 
     @property
     def training_events(self) -> int:
@@ -134,4 +142,8 @@ class Case(Dataset):
 
 
 def as_model_takes(taken: pd.DataFrame, has_names: bool, reads_text: bool) -> Any:
-    return taken.iloc[:, 0] if reads_text else taken if has_names else taken.to_numpy()
+    if reads_text:
+        return taken.iloc[:, 0]
+    if has_names:
+        return taken
+    return taken.to_numpy()

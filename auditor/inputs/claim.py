@@ -42,7 +42,10 @@ class Claim:
 
     def matches(self, score: float) -> bool:
         """Return whether the score rounds to the claim."""
-        slack = self.tolerance if self.tolerance < 10.0**-_MAX_DIGITS * self.scale else 1e-12 * self.scale
+        if self.tolerance < 10.0**-_MAX_DIGITS * self.scale:
+            slack = self.tolerance
+        else:
+            slack = 1e-12 * self.scale
         return abs(score - self.value) <= self.tolerance + slack
 
     def excess_over(self, score: float) -> float:
@@ -73,16 +76,20 @@ def parse_claim(text: str, task: Task = BINARY) -> Claim:
     if has_units and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", digits):
         raise InputError(f"In the claim '{text}', the comma may mark thousands or decimals. Write it with neither.")
     written = Decimal(digits.replace(",", ".")).scaleb(-2 if percent else 0)
-    value = abs(float(written)) if metric.is_error and name.lower().startswith(("neg", "max")) else float(written)
+    if metric.is_error and name.lower().startswith(("neg", "max")):
+        value = abs(float(written))
+    else:
+        value = float(written)
     if not metric.lowest <= value <= metric.highest:
         limits = [
             f"{word} {limit:g}"
             for word, limit in (("at least", metric.lowest), ("at most", metric.highest))
             if isfinite(limit)
         ]
-        remedy = (
-            f"For a percentage, write {name}={digits}%." if 1 < value <= 100 and not percent else "Check the claim."
-        )
+        if 1 < value <= 100 and not percent:
+            remedy = f"For a percentage, write {name}={digits}%."
+        else:
+            remedy = "Check the claim."
         raise InputError(f"The claim {text.strip()} is impossible: {metric.label} is {listed(limits)}. {remedy}")
     size = written.adjusted() + 1 if has_units and value else 0
     decimals = -int(written.as_tuple().exponent)

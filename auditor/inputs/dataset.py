@@ -34,7 +34,9 @@ class Dataset:
     def units(self, rows: Array | slice = slice(None)) -> int:
         """Return how many independent cases these rows are: their groups, or else the rows themselves."""
         groups = self.structure.groups
-        return len(self.outcome.truth[rows]) if groups is None else len(np.unique(groups[rows]))
+        if groups is None:
+            return len(self.outcome.truth[rows])
+        return len(np.unique(groups[rows]))
 
     def events(self, rows: Array | slice = slice(None)) -> int:
         """Return the units in the rarest class that the table holds. For a quantity, every unit counts."""

@@ -44,7 +44,10 @@ class Holdout:
             return f"a test file of {self.test_rows:,} rows"
         if not self.shuffled:
             return f"a test set of the last {self.test_rows:,} rows"
-        seed = "seed unknown" if self.seed is None else f"seed {self.seed}"
+        if self.seed is None:
+            seed = "seed unknown"
+        else:
+            seed = f"seed {self.seed}"
         return f"a {'stratified' if self.stratified else 'random'} split with {self.test_rows:,} test rows, {seed}"
 
 
@@ -53,6 +56,7 @@ class CrossValidation:
     scheme: Scheme = "stratified"
     folds: int = 5
     is_stated: bool = False
+    splits: tuple[Split, ...] = ()  # the author's very folds, where they are known
 
     def describe(self) -> str:
         if not self.is_stated:
@@ -117,7 +121,10 @@ def _cross_validation(stated: str | None, outcome: Outcome) -> CrossValidation:
     if stated.strip().lower() == "loo":
         return CrossValidation("loo", rows, is_stated=True)
     form = re.fullmatch(r"(?:(stratified|kfold|group|time):)?(\d{1,9})", stated.strip().lower())
-    most = rows if usual == "kfold" or (form and form[1] == "kfold") else int(np.bincount(outcome.truth).max())
+    if usual == "kfold" or (form and form[1] == "kfold"):
+        most = rows
+    else:
+        most = int(np.bincount(outcome.truth).max())
     if form is None or not 2 <= int(form[2]) <= most or (form[1], usual) == ("stratified", "kfold"):
         raise InputError(f"--claimed-cv cannot be '{stated}'. Write stratified:5, kfold:10, group:5, time:5 or loo.")
     return CrossValidation(cast(Scheme, form[1] or usual), int(form[2]), is_stated=True)

@@ -105,7 +105,9 @@ class _Interpreter:
                 return 1 - self._truth(operand)
             case ast.BoolOp(operator, operands):
                 truths = [self._truth(each) for each in operands]
-                return _all(truths) if isinstance(operator, ast.And) else 1 - _all([1 - each for each in truths])
+                if isinstance(operator, ast.And):
+                    return _all(truths)
+                return 1 - _all([1 - each for each in truths])
             case ast.Compare(first, operators, others):
                 return _all(
                     [
@@ -123,7 +125,9 @@ class _Interpreter:
     def _word(self, node: ast.expr) -> str:
         if isinstance(node, ast.Name) and re.fullmatch(r"_\d+", node.id) and int(node.id[1:]) < len(self.words):
             return self.words[int(node.id[1:])]
-        return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            return node.value
+        return ""
 
     def _column(self, node: ast.expr) -> "pd.Series[Any]":
         if (name := self.lookup.find(self._word(node))) is None:
@@ -154,7 +158,10 @@ class _Interpreter:
                 raise InputError("'is' takes only 'missing'. For a value, use ==.")
             return self._is_missing(left)
         if isinstance(operator, ast.In):
-            members = right.elts if isinstance(right, ast.Tuple | ast.List | ast.Set) else [right]
+            if isinstance(right, ast.Tuple | ast.List | ast.Set):
+                members = right.elts
+            else:
+                members = [right]
             return 1 - _all([1 - self._compare(left, each, ast.Eq()) for each in members] or [np.ones(len(self.table))])
         if isinstance(operator, ast.Eq) and self._word(left):
             if self.lookup.find(self._word(left)) is None and self.lookup.find(self._word(right)):

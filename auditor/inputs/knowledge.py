@@ -93,7 +93,8 @@ def read_knowledge(source: Any, table: pd.DataFrame, outcome: Outcome, metric: M
 def _merged(values: "pd.Series[Any]", groups: dict[str, list[str | int]]) -> "pd.Series[Any]":
     names = {fold(level): name for name, levels in groups.items() for level in levels}
     present = {fold(level): level for level in values.dropna().unique()}
-    for absent in names.keys() - present.keys():
+    if names.keys() - present.keys():
+        absent = min(names.keys() - present.keys())
         raise InputError(f"Column '{values.name}' has no level '{absent}'. {level_suggestion(absent, values)}")
     return values.astype(object).map({level: names.get(key, str(level)) for key, level in present.items()})
 

@@ -34,7 +34,10 @@ def with_rivals(case: Case) -> Case:
         _refuse_disagreements(case, Path(options.disagreements))
     if options.knowledge is not None:
         knowledge = read_knowledge(options.knowledge, columns, case.outcome, case.metric, encoding=options.encoding)
-        hashes = [hash_file("knowledge", Path(options.knowledge))] if is_path(options.knowledge) else []
+        if is_path(options.knowledge):
+            hashes = [hash_file("knowledge", Path(options.knowledge))]
+        else:
+            hashes = []
         hashes += [knowledge.related.hash] if knowledge.related else []
         case = replace(case, knowledge=knowledge, inputs=(*case.inputs, *hashes))
     if options.holdout is not None:
@@ -46,12 +49,13 @@ def with_rivals(case: Case) -> Case:
         )
     if options.versus is None:
         return case
-    is_table = (
-        _TABLE_SUFFIXES.intersection(Path(options.versus).suffixes)
-        if is_path(options.versus)
-        else hasattr(options.versus, "shape")
-    )
-    return _with_stored_rival(case) if is_table else _with_rival_model(case)
+    if is_path(options.versus):
+        is_table = not _TABLE_SUFFIXES.isdisjoint(Path(options.versus).suffixes)
+    else:
+        is_table = hasattr(options.versus, "shape")
+    if is_table:
+        return _with_stored_rival(case)
+    return _with_rival_model(case)
 
 
 def _rule(text: str, columns: pd.DataFrame, case: Case) -> Evaluated:
@@ -100,9 +104,8 @@ def _with_rival_model(case: Case) -> Case:
 
 def _with_stored_rival(case: Case) -> Case:
     source: Any = case.options.versus
-    source = (
-        pd.DataFrame({"prediction": np.asarray(source)}) if np.ndim(source) == 1 and not is_path(source) else source
-    )
+    if np.ndim(source) == 1 and not is_path(source):
+        source = pd.DataFrame({"prediction": np.asarray(source)})
     table = read_table(source, None, "versus", encoding=case.options.encoding)
     column = Lookup(table.frame.columns).find(case.outcome.name)
     rows = _rows_of(case, table.name, len(table.frame), None if column is None else table.frame[column])
@@ -117,7 +120,9 @@ def _rows_of(case: Case, name: str, count: int, outcomes: "pd.Series[Any] | None
     orders = [np.arange(case.rows)] + ([] if case.split is None else [case.split.test, np.sort(case.split.test)])
     orders = [rows for rows in orders if len(rows) == count]
     if not orders:
-        wanted = "" if case.split is None else f", or for each of the {len(case.split.test):,} test rows"
+        wanted = ""
+        if case.split is not None:
+            wanted = f", or for each of the {len(case.split.test):,} test rows"
         raise InputError(f"{name} has {count:,} predictions. Give one for each of the {case.rows:,} rows{wanted}.")
     if outcomes is None:
         if not np.array_equal(orders[0], orders[-1]):

@@ -2,6 +2,7 @@
 
 import warnings
 from math import inf
+from typing import Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -22,7 +23,9 @@ _OF_PROBABILITIES = ("roc_auc", "top_k", "log_loss", "brier")
 def task_of_metric(name: str) -> Task | None:
     """Return the regression task if the metric is of a quantity, and None if it is of classes."""
     is_continuous = find_metric(name, REGRESSION.metrics) or any(word in metric_key(name) for word in _OF_CONTINUOUS)
-    return REGRESSION if is_continuous else None
+    if is_continuous:
+        return REGRESSION
+    return None
 
 
 def read_metric(name: str, task: Task) -> Metric:
@@ -70,24 +73,31 @@ class _Classes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return stored.astype(int)
 
     def predict_proba(self, stored: Array) -> Array:
-        return stored if stored.ndim == 2 else np.column_stack([1 - stored, stored])
+        if stored.ndim == 2:
+            return stored
+        return np.column_stack([1 - stored, stored])
 
 
 def _from_scorer(name: str, task: Task) -> Metric:
     scorer, is_error = get_scorer(name), name.startswith(("neg_", "max_"))
-    needs: Needs = (
-        "values"
-        if not task.has_classes
-        else "probabilities"
-        if any(word in name for word in _OF_PROBABILITIES)
-        else "labels"
-    )
+    needs = _needs(name, task)
 
     def once(truth: Array, predicted: Array, weights: Array) -> float:
         is_counts = bool((weights % 1 == 0).all() and weights.sum() <= 2 * len(weights))
-        rows = np.repeat(np.arange(len(truth)), weights.astype(int)) if is_counts else np.arange(len(truth))
-        count = predicted.shape[1] if predicted.ndim == 2 else 2 if task.has_event else int(truth.max()) + 1
-        model, outcomes = (_StoredValues(), truth) if not task.has_classes else (_Classes(count), truth.astype(int))
+        if is_counts:
+            rows = np.repeat(np.arange(len(truth)), weights.astype(int))
+        else:
+            rows = np.arange(len(truth))
+        if predicted.ndim == 2:
+            count = predicted.shape[1]
+        elif task.has_event:
+            count = 2
+        else:
+            count = int(truth.max()) + 1
+        if task.has_classes:
+            model, outcomes = (_Classes(count), truth.astype(int))
+        else:
+            model, outcomes = (_StoredValues(), truth)
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = scorer(
@@ -112,12 +122,18 @@ def _from_scorer(name: str, task: Task) -> Metric:
         lowest=lowest,
         highest=highest,
         depends_on_positive=name == "jaccard" or "likelihood" in name,
-        constant_answer="yes"
-        if name == "jaccard"
-        else "majority"
-        if needs == "labels"
-        else "median"
-        if "absolute" in name
-        else "mean",
+        constant_answer=_constant_answer(name, needs),
         is_slow=True,
     )
+
+
+def _needs(name: str, task: Task) -> Needs:
+    if not task.has_classes:
+        return "values"
+    return "probabilities" if any(word in name for word in _OF_PROBABILITIES) else "labels"
+
+
+def _constant_answer(name: str, needs: Needs) -> Literal["yes", "majority", "median", "mean"]:
+    if needs == "labels":
+        return "yes" if name == "jaccard" else "majority"
+    return "median" if "absolute" in name else "mean"

@@ -78,7 +78,10 @@ def read_script(path: Path, *, is_published: bool = False) -> Script:
     except (SyntaxError, UnicodeError, LookupError):
         raise InputError(f"The source file {path} is not UTF-8 text. Give a .py or .ipynb file, in UTF-8.") from None
     is_notebook = path.suffix.lower() == ".ipynb" or (text.lstrip()[:1] == "{" and '"nbformat"' in text)
-    blocks, unread = _read_notebook(text, path) if is_notebook else _read_module(text, path)
+    if is_notebook:
+        blocks, unread = _read_notebook(text, path)
+    else:
+        blocks, unread = _read_module(text, path)
     return Script(
         shown_path(path) if is_published else str(path),
         path,
@@ -145,7 +148,10 @@ def _language(notebook: Any) -> str:
 
 
 def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
-    sheets = [notebook] if "cells" in notebook else notebook["worksheets"]
+    if "cells" in notebook:
+        sheets = [notebook]
+    else:
+        sheets = notebook["worksheets"]
     for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), start=1):
         if cell["cell_type"] == "code":
             yield number, re.sub(r"\r\n?", "\n", "".join(cell["source"] if "source" in cell else cell["input"]))

@@ -74,7 +74,9 @@ def _peak(values: Array, is_member: Array) -> float | None:
         return None
     runner_up, most = np.sort(counts)[-2:]
     is_outstanding = most >= max(MIN_SPIKE_ROWS, _MIN_SHARE * is_member.sum(), _TIMES_NEXT * runner_up)
-    return float(distinct[counts.argmax()]) if is_outstanding else None
+    if is_outstanding:
+        return float(distinct[counts.argmax()])
+    return None
 
 
 def _p_value(values: Array, is_member: Array, peak: float, is_usual: Array) -> float:

@@ -24,7 +24,9 @@ def strength_by_chance(truth: Array, columns: int, units_per_row: float) -> floa
 
 def strength_of_guess(guess: Array, line: Array) -> float:
     """A guess that points the wrong way is an artefact of leaving rows out, and no strength."""
-    return float(separation(guess[:, None], line)[0]) if np.cov(guess, line)[0, 1] > 0 else 0.0
+    if np.cov(guess, line)[0, 1] > 0:
+        return float(separation(guess[:, None], line)[0])
+    return 0.0
 
 
 def out_of_fold_guesses(values: "pd.Series[Any]", lines: Array, folds: Array) -> Array:

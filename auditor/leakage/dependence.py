@@ -16,8 +16,12 @@ def crossing_rows(case: Case, dependence: Dependence) -> int:
     if split is None:
         return 0
     if dependence == "groups":
-        return 0 if groups is None else int(np.isin(groups[split.test], groups[split.train]).sum())
-    return 0 if times is None else int((times[split.test] < times[split.train].max()).sum())
+        if groups is None:
+            return 0
+        return int(np.isin(groups[split.test], groups[split.train]).sum())
+    if times is None:
+        return 0
+    return int((times[split.test] < times[split.train].max()).sum())
 
 
 class DependentRows(Leak):
@@ -60,7 +64,9 @@ class TimeOrder(DependentRows):
     step = "Tested on later rows only"
 
     def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
-        return None if refits.case.structure.times is None else "only later rows tested"
+        if refits.case.structure.times is None:
+            return None
+        return "only later rows tested"
 
 
 GROUPS, TIME_ORDER = Groups(), TimeOrder()

@@ -68,10 +68,16 @@ def copies_that_matter(refits: RefitCache) -> Duplicates | None:
     inflation = inflation_by_copies(refits)
     is_many = len(found.scored) >= refits.policy.material_copies * case.scored_rows
     if found.is_beyond_a_random_split:
-        return found if is_many or (inflation is not None and inflation.is_clear) else None
+        if is_many or (inflation is not None and inflation.is_clear):
+            return found
+        return None
     if inflation is None:
-        return found if is_many else None
-    return found if inflation.is_clear and _are_memorised(refits, found) else None
+        if is_many:
+            return found
+        return None
+    if inflation.is_clear and _are_memorised(refits, found):
+        return found
+    return None
 
 
 def _are_memorised(refits: RefitCache, found: Duplicates) -> bool:
@@ -82,9 +88,10 @@ def _are_memorised(refits: RefitCache, found: Duplicates) -> bool:
     if not is_refit_faithful(refits):
         return True
     experiment, metric = as_saved(refits), refits.case.metric
-    folds = (
-        None if refits.case.split is None else replace(refits.folds, count=min(_FOLDS, refits.folds.count), repeats=1)
-    )
+    if refits.case.split is not None:
+        folds = replace(refits.folds, count=min(_FOLDS, refits.folds.count), repeats=1)
+    else:
+        folds = None
     with_copies = refits.run(experiment, folds).without(found.redundant)
     without = refits.run(replace(experiment, dropped_rows=frozenset(found.redundant.tolist())), folds)
     return inflation_of(refits, with_copies.score(metric), without.score(metric), 0).is_material
@@ -136,7 +143,9 @@ class DuplicateRows(Leak):
         return replace(experiment, dropped_rows=experiment.dropped_rows & resampled_rows(refits))
 
     def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
-        return "the copied rows left out" if copies_that_matter(refits) else None
+        if copies_that_matter(refits):
+            return "the copied rows left out"
+        return None
 
 
 DUPLICATES = DuplicateRows()

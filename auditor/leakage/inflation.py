@@ -52,11 +52,10 @@ def inflation_of_runs(
     def half_width_of(scores: Array) -> float:
         return fold_half_width(scores, len(repaired.repeats[0]), refits.policy.confidence)
 
-    half_width = (
-        half_width_of(first - second)
-        if is_paired and len(first) == len(second)
-        else hypot(half_width_of(first), half_width_of(second))
-    )
+    if is_paired and len(first) == len(second):
+        half_width = half_width_of(first - second)
+    else:
+        half_width = hypot(half_width_of(first), half_width_of(second))
     return inflation_of(refits, flawed.score(metric), repaired.score(metric), half_width)
 
 

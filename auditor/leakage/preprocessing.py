@@ -45,7 +45,9 @@ def filled_by_class(refits: RefitCache) -> Detection[list[FilledColumn]]:
         if case.outcome.task != MULTICLASS and is_mean_outcome(column, truth)
     ]
     if found or not case.outcome.task.has_classes:
-        return Found(found) if found else Clear()
+        if found:
+            return Found(found)
+        return Clear()
     labels, groups = truth.astype(int), case.structure.at(real).groups
     has_repeats = (np.diff(np.sort(values, axis=0), axis=0) == 0).sum(axis=0) >= MIN_SPIKE_ROWS - 1
     for position in np.flatnonzero(has_repeats):
@@ -56,7 +58,9 @@ def filled_by_class(refits: RefitCache) -> Detection[list[FilledColumn]]:
         if spikes := subgroup_means(column[rows], labels[rows]) or class_spikes(column[rows], labels[rows]):
             classes = np.unique(labels[np.isin(column, [spike.value for spike in spikes])])
             found.append(FilledColumn(names[position], spikes, len(classes) == len(np.unique(labels))))
-    return Found(found) if found else Clear()
+    if found:
+        return Found(found)
+    return Clear()
 
 
 def _without_filled_gaps(experiment: Experiment, columns: list[FilledColumn]) -> Experiment:
@@ -80,7 +84,9 @@ def gaps_that_matter(refits: RefitCache) -> list[FilledColumn]:
     if not PREPROCESSING.is_in_scope(refits.case) or (columns := evidence_of(filled_by_class(refits))) is None:
         return []
     inflation = inflation_by_filled_gaps(refits)
-    return columns if inflation is None or inflation.is_clear or any(each.is_shown for each in columns) else []
+    if inflation is None or inflation.is_clear or any(each.is_shown for each in columns):
+        return columns
+    return []
 
 
 class Preprocessing(Leak):

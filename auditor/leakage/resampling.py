@@ -71,8 +71,13 @@ def oversampled_rows(refits: RefitCache) -> Detection[Duplicates]:
     labels, codes = case.outcome.truth.astype(int), cells.codes()
     rows = one_row_for_each_group(case, duplicates.identities(codes))
     repeats = duplicates.oversampled_classes(codes[rows], labels[rows])
-    copied = np.empty(0, int) if repeats is None else rows[repeats.rows]
-    second_file = None if case.options.test is None else case.training_rows
+    if repeats is None:
+        copied = np.empty(0, int)
+    else:
+        copied = rows[repeats.rows]
+    second_file = None
+    if case.options.test is not None:
+        second_file = case.training_rows
     made_up = interpolated_rows(filled(cells.numbers), labels, seed=case.options.seed, second_file=second_file)
     if made_up is not None and _is_topped_up(labels, made_up.rows, most=_OVERTAKEN):
         redundant = np.union1d(made_up.rows, copied)
@@ -109,7 +114,9 @@ def _near_copies_of_one_class(refits: RefitCache, labels: Array) -> Duplicates |
 
 
 def _among_scored(case: Case, rows: Array) -> Array:
-    return rows if case.split is None else np.intersect1d(rows, case.split.test)
+    if case.split is None:
+        return rows
+    return np.intersect1d(rows, case.split.test)
 
 
 def added_rows(refits: RefitCache) -> frozenset[int]:
@@ -160,10 +167,14 @@ class Resampling(Leak):
     def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
         if not experiment.dropped_rows & resampled_rows(refits):
             return None
-        return "the copied or made-up rows left out" if added_rows(refits) else "the thinned test rows left out"
+        if added_rows(refits):
+            return "the copied or made-up rows left out"
+        return "the thinned test rows left out"
 
     def nested_step(self, refits: RefitCache, experiment: Experiment) -> str | None:
-        return "the classes rebalanced" if experiment.resampler and experiment.resampler.kind != "weights" else None
+        if experiment.resampler and experiment.resampler.kind != "weights":
+            return "the classes rebalanced"
+        return None
 
     def spoils_test_rows(self, refits: RefitCache) -> bool:
         if not self.is_in_scope(refits.case):
@@ -172,7 +183,9 @@ class Resampling(Leak):
         return bool(added and len(added.scored)) or isinstance(thinned_test_rows(refits), Found)
 
     def is_beyond_repair(self, refits: RefitCache) -> bool:
-        added = evidence_of(oversampled_rows(refits)) if self.is_in_scope(refits.case) else None
+        added = None
+        if self.is_in_scope(refits.case):
+            added = evidence_of(oversampled_rows(refits))
         return added is not None and not added.is_complete
 
     def undoes(self, refits: RefitCache, traced: TracedLeak) -> bool:
@@ -181,8 +194,11 @@ class Resampling(Leak):
         if traced.way == "dropping misfits":
             return False
         # If the model remembers another balance than the table's, the table is from before the sampler.
-        in_the_table = thinned_test_rows(refits) if traced.way == "thinning" else oversampled_rows(refits)
-        return isinstance(rebalancing(refits), Found) or isinstance(in_the_table, Found)
+        if isinstance(rebalancing(refits), Found):
+            return True
+        if traced.way == "thinning":
+            return isinstance(thinned_test_rows(refits), Found)
+        return isinstance(oversampled_rows(refits), Found)
 
 
 RESAMPLING = Resampling()

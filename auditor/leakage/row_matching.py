@@ -46,7 +46,10 @@ class Cells:
 
     def codes(self, decimals: int | None = None) -> Array:
         """Return a number for each distinct value. A file that was saved again may differ beyond float32's digits."""
-        values = self.numbers if decimals is None else self.numbers.round(decimals) + 0.0
+        if decimals is None:
+            values = self.numbers
+        else:
+            values = self.numbers.round(decimals) + 0.0
         return np.column_stack(
             [*(pd.factorize(column)[0] + 1 for column in values.astype(np.float32).T), self.categories]
         )
@@ -66,7 +69,10 @@ def compared_cells(refits: RefitCache) -> Cells:
         ordered = np.sort(case.numbers(numeric)[:_ROWS_TO_RANK_COLUMNS], axis=0)
         varied = np.argsort(-(np.diff(ordered, axis=0) > 0).sum(axis=0), kind="stable")[:_MAX_VARIED_COLUMNS]
         numeric = tuple(numeric[position] for position in varied)
-    scored = slice(None) if case.split is None else case.split.test
+    if case.split is None:
+        scored: Array | slice = slice(None)
+    else:
+        scored = case.split.test
 
     def is_compared(name: str) -> bool:
         return bool(case.table[name].iloc[scored].notna().any()) and not is_identifier(case.table[name])
@@ -149,5 +155,10 @@ def near_copies(refits: RefitCache, left_out: frozenset[int]) -> Duplicates | No
 def _within_the_table(case: Case, kind: Kind, identity: Array, members: Array, expected: float) -> Duplicates | None:
     scored = rows_with_a_match(case, identity, members)
     redundant = np.delete(members, np.unique(identity[members], return_index=True)[1])
-    scored_share = 1 if case.split is None else len(case.split.test) / case.rows
-    return Duplicates(kind, redundant, scored, expected * scored_share) if len(scored) >= MIN_COPIES else None
+    if case.split is None:
+        scored_share = 1.0
+    else:
+        scored_share = len(case.split.test) / case.rows
+    if len(scored) >= MIN_COPIES:
+        return Duplicates(kind, redundant, scored, expected * scored_share)
+    return None

@@ -28,7 +28,9 @@ class Selection(Leak):
         return replace(with_saved_fits(refits, experiment, of_selectors=True), reselection=None)
 
     def nested_step(self, refits: RefitCache, experiment: Experiment) -> str | None:
-        return "the columns chosen" if experiment.reselection or predictors(refits).selectors else None
+        if experiment.reselection or predictors(refits).selectors:
+            return "the columns chosen"
+        return None
 
     def spoils_test_rows(self, refits: RefitCache) -> bool:
         again = replay(refits)

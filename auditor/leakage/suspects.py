@@ -30,7 +30,10 @@ def with_suspects_tried(refits: RefitCache, dependence: Dependence, *, may_adopt
     is_named = dependence in case.structure.dependences and (dependence != "groups" or case.units() < case.rows)
     if is_named or case.stored is not None:
         return case
-    candidates = possible_groups(case) if dependence == "groups" else possible_times(case)
+    if dependence == "groups":
+        candidates = possible_groups(case)
+    else:
+        candidates = possible_times(case)
     suspects = [
         _try(refits, dependence, name, codes)
         if place < MAX_TRIED

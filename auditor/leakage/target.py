@@ -71,7 +71,10 @@ def ranked_columns(refits: RefitCache) -> list[Proxy]:
     ranked = [Proxy(name, "value", strengths[name]) for name in sorted(used, key=lambda name: (-strengths[name], name))]
     # A column that does little better than the last known outcome may be no more than that.
     persistence = _persistence(case, rows)
-    ceiling = 1 - (1 - persistence) / _TIMES_BETTER if persistence > _NOTABLE else 0
+    if persistence > _NOTABLE:
+        ceiling = 1 - (1 - persistence) / _TIMES_BETTER
+    else:
+        ceiling = 0
     return [
         each
         for each in ranked
@@ -143,7 +146,9 @@ def _with_their_kin(found: list[Proxy], ranked: list[Proxy]) -> list[Proxy]:
         for place, each in enumerate(ranked)
         if each.strength >= STRONG and errors[place + 1] > _TIMES_BETTER * errors[place]
     ]
-    return list(dict.fromkeys([*found, *ranked[: max(gaps, default=-1) + 1]])) if found else []
+    if found:
+        return list(dict.fromkeys([*found, *ranked[: max(gaps, default=-1) + 1]]))
+    return []
 
 
 @cached
@@ -191,7 +196,10 @@ def _strengths(case: Case, names: list[str], rows: Array) -> dict[str, float]:
     if numeric:
         by_class |= dict(zip(numeric, np.transpose([separation(values, line) for line in lines]), strict=True))
     # A subject's rows stay together, or any column that names the subject would seem to tell the outcome.
-    units = np.arange(case.rows) if case.structure.groups is None else case.structure.groups
+    if case.structure.groups is None:
+        units = np.arange(case.rows)
+    else:
+        units = case.structure.groups
     folds = np.random.default_rng(0).integers(_FOLDS, size=units.max() + 1)[units[rows]]
     for position, name in enumerate(names):
         if position < _MAX_COLUMNS_ONE_BY_ONE or case.kinds[name] not in "biuf":
@@ -211,7 +219,9 @@ def _by_other_marks(case: Case, values: "pd.Series[Any]", truth: Array, floor: f
         if case.structure.times is not None:
             return None  # a row number is a clock, and forward folds already keep the future from it
         strength = strength_of(values.rank())
-        return Proxy(name, "identifier", strength) if strength >= max(floor, _MIN_ID_AUC) else None
+        if strength >= max(floor, _MIN_ID_AUC):
+            return Proxy(name, "identifier", strength)
+        return None
     if truth.dtype.kind != "b":
         return None
     if values.isna().any():
@@ -225,12 +235,17 @@ def _by_other_marks(case: Case, values: "pd.Series[Any]", truth: Array, floor: f
         and counts.iloc[0] >= len(values) / 2
         and marks_only_the_rarer_class(marks := values != counts.index[0], truth)
     ):
-        return Proxy(name, "one value", strength) if (strength := strength_of(marks)) >= floor else None
+        if (strength := strength_of(marks)) >= floor:
+            return Proxy(name, "one value", strength)
+        return None
     return None
 
 
 def is_sorted_by_outcome(case: Case) -> bool:
-    truth = case.outcome.truth[: case.training_rows] if case.options.test is not None else case.outcome.truth
+    if case.options.test is not None:
+        truth = case.outcome.truth[: case.training_rows]
+    else:
+        truth = case.outcome.truth
     steps = np.diff(truth.astype(float))
     if truth.dtype.kind == "f":
         return bool((steps >= 0).all() or (steps <= 0).all())
@@ -261,7 +276,9 @@ class TargetLeakage(Leak):
         return replace(experiment, scrambled=tuple(name for name in experiment.scrambled if name not in found))
 
     def condition(self, refits: RefitCache, experiment: Experiment) -> str | None:
-        return f"{listed(experiment.scrambled, most=3)} left out" if experiment.scrambled else None
+        if experiment.scrambled:
+            return f"{listed(experiment.scrambled, most=3)} left out"
+        return None
 
     def spoils_test_rows(self, refits: RefitCache) -> bool:
         return bool(self.columns(refits))

@@ -48,7 +48,9 @@ def choice_on_test_rows(refits: RefitCache) -> Detection[ChoiceOnTestRows]:
     if replay(refits).settings_saw_test_rows:
         summary = "The claim comes out only with settings chosen on all rows, test rows included."
         return Found(ChoiceOnTestRows(summary, False))
-    return Clear() if tuners_of(case.model.estimator) else NotAssessed("The model holds no search.")
+    if tuners_of(case.model.estimator):
+        return Clear()
+    return NotAssessed("The model holds no search.")
 
 
 def _threshold_is_a_test_rows_risk(refits: RefitCache) -> bool:
@@ -87,7 +89,9 @@ class Tuning(Leak):
         return replace(experiment, tuning="each" if candidates_of(model) else "winner")
 
     def nested_step(self, refits: RefitCache, experiment: Experiment) -> str | None:
-        return "the settings tuned" if tuners_of(refits.case.model.estimator) else None
+        if tuners_of(refits.case.model.estimator):
+            return "the settings tuned"
+        return None
 
     def spoils_test_rows(self, refits: RefitCache) -> bool:
         return isinstance(choice_on_test_rows(refits), Found)

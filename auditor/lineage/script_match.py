@@ -63,7 +63,9 @@ def _other_model(case: Case, facts: ScriptFacts) -> str | None:
     ):
         return None
     differing = min((_differing_settings(last, each) for each in facts.constructions if each.name == kind), key=len)
-    return f"The script's {kind} differs from the audited one in {listed(differing)}." if differing else None
+    if differing:
+        return f"The script's {kind} differs from the audited one in {listed(differing)}."
+    return None
 
 
 def _what_else(case: Case, scored: ScoredModel) -> str | None:
@@ -107,7 +109,9 @@ def _other_table(case: Case, facts: ScriptFacts) -> str | None:
     if facts.files or facts.loaders:
         sources = listed(sorted(_names(facts.files) | facts.loaders), most=3)
         return f"The script reads {sources}, which could not be shown to be the audited table."
-    return None if names_outcome else "The script names neither the audited table nor its outcome."
+    if names_outcome:
+        return None
+    return "The script names neither the audited table nor its outcome."
 
 
 def _tables_read(case: Case, facts: ScriptFacts) -> list[pd.DataFrame]:

@@ -11,14 +11,18 @@ from auditor.refit.cache import RefitCache, cached
 
 @cached
 def script_facts(refits: RefitCache) -> ScriptFacts | None:
-    return None if refits.case.script is None else read_facts(refits.case.script)
+    if refits.case.script is None:
+        return None
+    return read_facts(refits.case.script)
 
 
 @cached
 def script_mismatch(refits: RefitCache) -> str | None:
     """Return how the script differs from the audited model and table, or None if it does not, or there is none."""
     facts = script_facts(refits)
-    return None if facts is None else mismatch(refits.case, facts)
+    if facts is None:
+        return None
+    return mismatch(refits.case, facts)
 
 
 def why_script_cannot_clear(refits: RefitCache) -> str | None:
@@ -40,7 +44,9 @@ def script_leaks(refits: RefitCache, check: str) -> list[TracedLeak]:
         return []
     leaks = [leak for leak in facts.leaks if leak.check == check]
     # A script may try several kinds of model, and leak into the scores of only some. A choice among them touches all.
-    kind = "" if case.stored else type(pipeline_steps(case.model.estimator)[-1]).__name__
+    kind = ""
+    if not case.stored:
+        kind = type(pipeline_steps(case.model.estimator)[-1]).__name__
     if kind in facts.scored_classes and check != "tuning":
         leaks = [leak for leak in leaks if kind in leak.models or not leak.models]
     return [leak for leak in leaks if leak.way != "thinning" or case.metric.depends_on_balance]

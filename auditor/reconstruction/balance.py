@@ -43,11 +43,16 @@ def rebalancing(refits: RefitCache) -> Detection[Rebalancing]:
     even_share = 1 / len(case.outcome.classes)
     if table_share > even_share - _MIN_SHIFT / 2:
         return NotAssessed("The table's classes are evenly balanced, as they would be after any rebalancing.")
-    share = _trained_share(refits, table_share, rows) if case.outcome.task.has_event else None
+    share = None
+    if case.outcome.task.has_event:
+        share = _trained_share(refits, table_share, rows)
     is_remembered = share is not None and table_share + _MIN_SHIFT < share < 0.5 + _MIN_SHIFT
     if not is_remembered and gives_saved_values(refits, RECIPE):
         return Clear()
-    ratio = min(1.0, round(share / (1 - share), 2)) if share is not None and is_remembered else 1.0
+    if share is not None and is_remembered:
+        ratio = min(1.0, round(share / (1 - share), 2))
+    else:
+        ratio = 1.0
     candidates = _by_resemblance(refits, ratio, rows)
     if candidates and (is_remembered or _explains_the_model(refits, Experiment(resampler=candidates[0]))):
         return Found(Rebalancing(candidates, table_share, rows))
@@ -66,7 +71,9 @@ def _trained_share(refits: RefitCache, table_share: float, rows: int | None) -> 
     event_is_rare = bool(case.outcome.truth.mean() < 0.5)
     if (second_class_share := remembered_class_share(last)) is not None:
         is_second = np.asarray(last.classes_).tolist()[1] == case.outcome.positive
-        return second_class_share if is_second == event_is_rare else 1 - second_class_share
+        if is_second == event_is_rare:
+            return second_class_share
+        return 1 - second_class_share
     if rows is not None and rows > case.rows:
         return 1 - (1 - table_share) * case.training_rows / rows
     return _share_implied_by_probabilities(refits, event_is_rare)
@@ -101,4 +108,6 @@ def _share_implied_by_probabilities(refits: RefitCache, event_is_rare: bool) -> 
     is_rare = refits.case.outcome.truth == event_is_rare
     risk = probabilities if event_is_rare else 1 - probabilities
     false_share, missed_share = risk[~is_rare].mean(), 1 - risk[is_rare].mean()
-    return float(false_share / (false_share + missed_share)) if false_share + missed_share > 0.1 else None
+    if false_share + missed_share > 0.1:
+        return float(false_share / (false_share + missed_share))
+    return None

@@ -29,7 +29,10 @@ def with_columns_found(refits: RefitCache) -> Case:
         return case
     names = case.numeric(case.columns.candidates)
     values, everything = case.numbers(names), np.arange(case.rows)
-    row_sets = [everything] if case.split is None else [case.split.train, everything]
+    if case.split is None:
+        row_sets = [everything]
+    else:
+        row_sets = [case.split.train, everything]
 
     def taking(positions: Array) -> Case:
         taken = tuple(names[position] for position in positions)
@@ -61,7 +64,9 @@ def _by_statistics(case: Case, values: Array) -> Array | None:
         ],
         axis=0,
     )
-    return np.asarray(alike.argmax(axis=1)) if (alike.sum(axis=1) == 1).all() else None
+    if (alike.sum(axis=1) == 1).all():
+        return np.asarray(alike.argmax(axis=1))
+    return None
 
 
 def _by_rankings(case: Case, values: Array, row_sets: list[Array]) -> Iterator[Array]:

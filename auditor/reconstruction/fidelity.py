@@ -65,7 +65,9 @@ def _probe(case: Case) -> Array:
 
 
 def _values(predictions: Predictions) -> Array:
-    return predictions.scores if predictions.probabilities is None else predictions.probabilities
+    if predictions.probabilities is None:
+        return predictions.scores
+    return predictions.probabilities
 
 
 def _distance(values: Array, refit: Array) -> float:
@@ -75,12 +77,18 @@ def _distance(values: Array, refit: Array) -> float:
 
 
 def _fewer_rows(case: Case, rows: Array, rng: np.random.Generator) -> Array:
-    share = _SHARE_IF_STATED if isinstance(case.design, Holdout) else _SHARE_IF_NOT
+    if isinstance(case.design, Holdout):
+        share = _SHARE_IF_STATED
+    else:
+        share = _SHARE_IF_NOT
     if case.split is None:
         share *= case.training_rows / case.rows
     if case.structure.times is not None and case.split is None:
         return rows[np.argsort(case.structure.times[rows], kind="stable")][: round(share * len(rows))]
-    units = rows if case.structure.groups is None else case.structure.groups[rows]
+    if case.structure.groups is None:
+        units = rows
+    else:
+        units = case.structure.groups[rows]
     distinct = rng.permutation(np.unique(units))
     return rows[np.isin(units, distinct[: max(2, round(share * len(distinct)))])]
 
@@ -92,6 +100,9 @@ def _fits_far_better(truth: Array, saved: Array, refit: Array, control: Array) -
     """
     if truth.dtype.kind != "f" and (saved.min() < 0 or saved.max() > 1):
         return False  # margins have no error to measure
-    wanted = np.eye(saved.shape[1])[truth] if saved.ndim == 2 else truth.astype(float)
+    if saved.ndim == 2:
+        wanted = np.eye(saved.shape[1])[truth]
+    else:
+        wanted = truth.astype(float)
     own, full, other = (float(((each - wanted) ** 2).mean()) for each in (saved, refit, control))
     return min(full, other) - own > max(0.05 * float(wanted.var()), 2 * abs(full - other))

@@ -115,12 +115,17 @@ class _Pool:
 
         def resampled_depth() -> float:
             some = self.sample(standing.rows, share)
-            return 0.0 if len(set(self.truth[some])) == 1 else float(self.standing(ranking, some, top).depths.mean())
+            if len(set(self.truth[some])) == 1:
+                return 0.0
+            return float(self.standing(ranking, some, top).depths.mean())
 
         if ranking.fits_a_model:
             # Too slow to count rare cases, so fit a curve to a few.
             draws = ScoreDistribution(tuple(resampled_depth() for _ in range(_MODEL_RESAMPLES)))
-            p_value = 1.0 if min(draws.values) <= depth + 1e-9 else draws.probability_between(-np.inf, depth)
+            if min(draws.values) <= depth + 1e-9:
+                p_value = 1.0
+            else:
+                p_value = draws.probability_between(-np.inf, depth)
             return max(p_value * (_NOISE_PENALTY if ranking.is_noisy else 1), 1 / (_MAX_RESAMPLES + 1))
         hits = 0
         for tries in range(1, _MAX_RESAMPLES + 1):
@@ -151,12 +156,17 @@ def outside_choice(refits: RefitCache) -> Choice | None:
         # Half of the rows stand to all of them as they stand to the truth, which an expert is credited with knowing.
         p_values = [pool.p_value(match.ranking, match.best, 0.5) for match in matches]
         by_ranking, closest = min(p_values), min(matches, key=lambda match: match.distance)
-        by_leftovers = 1.0 if by_ranking <= refits.policy.rare_chance else _p_by_leftovers(refits, pool, closest)
+        if by_ranking <= refits.policy.rare_chance:
+            by_leftovers = 1.0
+        else:
+            by_leftovers = _p_by_leftovers(refits, pool, closest)
         unseen = in_advance = min(by_ranking, by_leftovers)
         is_suspect = in_advance <= refits.policy.unusual_chance or closest.on_all.overlap == len(chosen)
         if isinstance(case.design, Holdout) and is_suspect:
             unseen = max(in_advance, _p_from_training_rows(refits, pool, closest))
-    training_overlap = closest.on_training.overlap if closest.on_training else None
+    training_overlap = None
+    if closest.on_training:
+        training_overlap = closest.on_training.overlap
     reselection = Reselection(closest.ranking, names, chosen)
     return Choice(reselection, closest.on_all.overlap, training_overlap, in_advance, unseen, by_leftovers < by_ranking)
 
@@ -201,7 +211,10 @@ def _p_from_training_rows(refits: RefitCache, pool: _Pool, match: _Match) -> flo
     on_all, on_training, count = match.on_all, match.on_training, len(pool.chosen)
     if on_training is not None and on_training.overlap == count:
         return 1.0
-    p_values = [selection_marks.p_favouring_all_rows(on_all.depths, on_training.depths)] if on_training else []
+    if on_training:
+        p_values = [selection_marks.p_favouring_all_rows(on_all.depths, on_training.depths)]
+    else:
+        p_values = []
     if on_training is None or on_all.overlap == count:
         p_values.append(pool.p_value(match.ranking, on_all, refits.case.training_rows / refits.case.rows))
     return min(p_values)

@@ -18,7 +18,10 @@ _MODULES = ("imblearn.over_sampling", "imblearn.under_sampling", "imblearn.combi
 def own_sampler(refits: RefitCache) -> OwnSampler | None:
     """Return the script's one sampler, if it is installed, its settings are plain, and it can take this table."""
     case, facts = refits.case, script_facts(refits)
-    named = {each for each in facts.constructions if RESAMPLER.fullmatch(each.name)} if facts else set()
+    if facts:
+        named = {each for each in facts.constructions if RESAMPLER.fullmatch(each.name)}
+    else:
+        named = set()
     taken = case.columns.taken
     if len(named) != 1 or find_spec("imblearn") is None:
         return None

@@ -44,7 +44,9 @@ def claimed_protocol(case: Case, draws: int) -> Folds:
 
 def _plain_scheme(design: CrossValidation) -> Literal["stratified", "kfold"]:
     """Groups and time come from the case, and scikit-learn's usual splitters for them do not stratify."""
-    return "stratified" if design.scheme == "stratified" else "kfold"
+    if design.scheme == "stratified":
+        return "stratified"
+    return "kfold"
 
 
 def usual_protocols(case: Case) -> list[Folds]:
@@ -52,7 +54,10 @@ def usual_protocols(case: Case) -> list[Folds]:
     design = case.design
     if isinstance(design, Holdout) or design.scheme == "loo":
         return []
-    counts = [design.folds] if design.is_stated or case.outcome.rarer_count() < 10 else [5, 10]
+    if design.is_stated or case.outcome.rarer_count() < 10:
+        counts = [design.folds]
+    else:
+        counts = [5, 10]
     return [Folds(_plain_scheme(design), count, 1, seed) for count in counts for seed in _USUAL_SEEDS]
 
 
@@ -64,8 +69,14 @@ def resolution(case: Case) -> float:
     rounding = 2 * case.claim.tolerance
     if case.metric.needs != "labels":
         return rounding
-    scored_share = case.design.test_rows / case.rows if isinstance(case.design, Holdout) else 1
-    counted_rows = case.outcome.rarer_count() if case.metric is RECALL else case.rows
+    if isinstance(case.design, Holdout):
+        scored_share = case.design.test_rows / case.rows
+    else:
+        scored_share = 1
+    if case.metric is RECALL:
+        counted_rows = case.outcome.rarer_count()
+    else:
+        counted_rows = case.rows
     return max(rounding, 1 / (counted_rows * scored_share))
 
 
@@ -103,7 +114,10 @@ def plausibility(refits: RefitCache, experiment: Experiment) -> Plausibility:
         draws = protocol_draws(refits, experiment, count)
         # With folds unstated the author may have used ten, which train on more rows than five do.
         is_unstated = not isinstance(case.design, Holdout) and not case.design.is_stated
-        allowance = max(0.0, case.metric.sign * (expected - draws.mean)) if is_unstated else 0.0
+        if is_unstated:
+            allowance = max(0.0, case.metric.sign * (expected - draws.mean))
+        else:
+            allowance = 0.0
         least = claim.most_modest - case.metric.sign * allowance
         return draws, case.metric.sign * draws.z(least), case.metric.sign * (least - draws.mean)
 

@@ -27,7 +27,10 @@ class Predictors:
         """Return what each column costs, dearest first."""
         costs: dict[str, float] = {}
         for term in self.terms:
-            name = min(term.sources) if len(term.sources) == 1 else "combinations of columns"
+            if len(term.sources) == 1:
+                name = min(term.sources)
+            else:
+                name = "combinations of columns"
             costs[name] = costs.get(name, 0) + term.cost
         return sorted(costs.items(), key=lambda item: -item[1])
 
@@ -62,4 +65,6 @@ def column_terms(case: Case, names: tuple[str, ...]) -> list[Term]:
 
 def levels_cost(case: Case, name: str) -> int:
     """A column of categories costs one less than its levels, however the model then encodes it."""
-    return 1 if case.kinds[name] in "biufmM" else max(1, case.table[name].nunique() - 1)
+    if case.kinds[name] in "biufmM":
+        return 1
+    return max(1, case.table[name].nunique() - 1)

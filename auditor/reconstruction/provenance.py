@@ -52,7 +52,10 @@ def provenance(refits: RefitCache) -> Provenance:
         if is_sampler(step):
             is_resampled = True
             continue
-        origin = "unknown" if is_resampled else _origin(refits, step, features, is_last=step is last)
+        if is_resampled:
+            origin: Origin = "unknown"
+        else:
+            origin = _origin(refits, step, features, is_last=step is last)
         selects = any(is_supervised_selector(part) for part in walk_estimators(step))
         is_supervised = any(SUPERVISED_TRANSFORM.fullmatch(type(part).__name__) for part in walk_estimators(step))
         steps.append(Step(position, type(step).__name__, origin, selects, selects or is_supervised))
@@ -66,12 +69,16 @@ def _origin(refits: RefitCache, step: Any, features: Any, *, is_last: bool) -> O
     case, labels = refits.case, refits.case.outcome.labels
     seen = rows_seen(step)
     if seen is not None and case.training_rows < case.rows and seen in (case.training_rows, case.rows):
-        return "all" if seen == case.rows else "training"
+        if seen == case.rows:
+            return "all"
+        return "training"
     probe = take(features, np.linspace(0, case.rows - 1, min(case.rows, _PROBE_ROWS)).astype(int))
 
     def behaviour(fitted: Any) -> Array:
         with quietly():
-            return predict(fitted, probe, case.outcome).scores if is_last else learned_numbers(fitted, probe)
+            if is_last:
+                return predict(fitted, probe, case.outcome).scores
+            return learned_numbers(fitted, probe)
 
     saved = behaviour(step)
 
@@ -80,19 +87,23 @@ def _origin(refits: RefitCache, step: Any, features: Any, *, is_last: bool) -> O
             refit = behaviour(refits.fit_step(step, take(features, rows), labels[rows]))
         except RefitError:
             return np.inf
-        return (
-            float(np.abs(refit - saved).mean() / (np.abs(saved).mean() or 1)) if refit.shape == saved.shape else np.inf
-        )
+        if refit.shape == saved.shape:
+            return float(np.abs(refit - saved).mean() / (np.abs(saved).mean() or 1))
+        return np.inf
 
     from_all = distance(np.arange(case.rows))
     if case.split is None:
         # With nothing to compare against, an equal refit counts only if other rows would have changed it.
         other_rows = np.random.default_rng(case.options.seed).permutation(case.rows)[: case.rows * 4 // 5]
-        return "all" if from_all < _SAME and from_all < _MUCH_CLOSER * distance(other_rows) else "unknown"
+        if from_all < _SAME and from_all < _MUCH_CLOSER * distance(other_rows):
+            return "all"
+        return "unknown"
     from_training = distance(case.split.train)
     if _is_match(from_all, from_training):
         return "all"
-    return "training" if _is_match(from_training, from_all) else "unknown"
+    if _is_match(from_training, from_all):
+        return "training"
+    return "unknown"
 
 
 def _is_match(distance: float, other: float) -> bool:

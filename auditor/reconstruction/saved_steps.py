@@ -19,7 +19,9 @@ def unexpected_rows(case: Case) -> int | None:
     steps = takewhile(lambda step: not is_sampler(step), pipeline_steps(case.model.estimator))
     branches = [branch for step in steps for _, branch, _ in getattr(step, "transformers_", [(None, step, None)])]
     counts = {count for branch in branches for step in pipeline_steps(branch) if (count := rows_seen(step))}
-    return None if not counts or counts & {case.training_rows, case.rows} else max(counts)
+    if not counts or counts & {case.training_rows, case.rows}:
+        return None
+    return max(counts)
 
 
 def training_statistics(case: Case, training_rows: int) -> list[TrainingStatistic]:

@@ -44,7 +44,8 @@ def with_test_rows_found(refits: RefitCache, claims: Sequence[Claim]) -> Case:
         return run is not None and any(gives_claim(case.with_claim(claim), run) for claim in claims)
 
     stated = _stated_in_script(refits)
-    case = case if comes_out(case.split) else _recovered(refits, stated, comes_out)
+    if not comes_out(case.split):
+        case = _recovered(refits, stated, comes_out)
     seeded = [each for each in stated if each.split is not None]
     if seeded and case.split is not None and not any(_is_same(each.split, case.split) for each in seeded):
         assert isinstance(case.design, Holdout)
@@ -67,14 +68,18 @@ def _recovered(refits: RefitCache, stated: list[Holdout], comes_out: Callable[[S
             return case
         if any(_is_same(remembered.split, each.split) for each in stated):
             return _from_script(case, remembered)
-        instead = "The model was not trained on the split as stated. " if case.split is not None else ""
+        instead = ""
+        if case.split is not None:
+            instead = "The model was not trained on the split as stated. "
         notice = f"{instead}The split was recovered from what the model remembers: {remembered.describe()}."
         return _with(case, remembered, notice)
     if not stated or not is_a_holdout:
         return case
     if len(stated) == 1 and stated[0].split is not None:
         return _from_script(case, replace(stated[0], is_from_script=True))
-    return case if isinstance(design, Holdout) else _from_script(case, replace(stated[0], split=None, seed=None))
+    if isinstance(design, Holdout):
+        return case
+    return _from_script(case, replace(stated[0], split=None, seed=None))
 
 
 def _is_same(first: Split | None, second: Split | None) -> bool:
@@ -87,7 +92,9 @@ def _from_script(case: Case, design: Holdout) -> Case:
 
 def _with(case: Case, design: Holdout, notice: str) -> Case:
     is_scorable = design.split is None or case.outcome.is_scorable(design.split.test)
-    return replace(case, design=design, notices=(*case.notices, notice)) if is_scorable else case
+    if is_scorable:
+        return replace(case, design=design, notices=(*case.notices, notice))
+    return case
 
 
 def _holdout(case: Case, size: float, seed: int | None, *, stratified: bool, shuffled: bool = True) -> Holdout:
@@ -124,7 +131,9 @@ def _from_memory(case: Case) -> Holdout | None:
     try:
         with quietly():
             marks = training_statistics(case, training_rows)
-            return _search(case, marks, case.rows - training_rows) if marks else None
+            if marks:
+                return _search(case, marks, case.rows - training_rows)
+            return None
     except RefitError:  # a step that cannot be read gives no fingerprint, and the rows stay unknown
         return None
 
@@ -149,7 +158,10 @@ def _search(case: Case, marks: list[TrainingStatistic], test_rows: int) -> Holdo
 def _candidates(case: Case, test_rows: int) -> Iterator[tuple[int | None, bool, Array]]:
     yield None, False, np.arange(case.rows - test_rows)
     random, truth = np.random.RandomState(), case.outcome.truth
-    stated = [case.design.seed] if isinstance(case.design, Holdout) and case.design.seed is not None else []
+    if isinstance(case.design, Holdout) and case.design.seed is not None:
+        stated = [case.design.seed]
+    else:
+        stated = []
     for position, seed in enumerate(dict.fromkeys([*stated, *_FAVOURITE_SEEDS, *range(_OTHER_SEEDS)])):
         random.seed(seed)
         yield seed, False, random.permutation(case.rows)[test_rows:]  # as train_test_split draws it
@@ -172,4 +184,6 @@ def _clear_winner(differences: Array) -> int | None:
     steps = [np.median(np.diff(values)) if len(values := np.unique(column.round(9))) > 1 else 1 for column in scaled.T]
     is_coarse = [len(np.unique(column.round(9))) < len(column) / 2 for column in scaled.T]
     luck = len(differences) * np.minimum(1, np.maximum(scaled[best], 0.5 * np.multiply(steps, is_coarse))).prod()
-    return int(best) if distances[best] < _MUCH_CLOSER * distances[second] and luck < _BEYOND_DOUBT else None
+    if distances[best] < _MUCH_CLOSER * distances[second] and luck < _BEYOND_DOUBT:
+        return int(best)
+    return None

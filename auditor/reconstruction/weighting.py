@@ -20,7 +20,10 @@ def with_weights_settled(refits: RefitCache) -> Case:
     weighted, saved = replace(case, fits_with_weights=True), refits.saved_predictions.scores
 
     def distance(trial: RefitCache) -> float:
-        trained_on = [everything] if case.split is None else [case.split.train, everything]
+        if case.split is None:
+            trained_on = [everything]
+        else:
+            trained_on = [case.split.train, everything]
         return min(
             float(np.abs(trial.predict(RECIPE, Split(rows, everything)).scores - saved).mean()) for rows in trained_on
         )

@@ -1,6 +1,7 @@
 """The cache of refits. An experiment is its own key, so checks share them."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, wraps
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn import get_config
 
-from auditor.errors import CannotRefitError, RefitError
+from auditor.errors import CannotRefitError, RefitError, ShortcutError
 from auditor.estimators.calls import call_model, quietly
 from auditor.estimators.introspection import is_search, pipeline_steps, walk_estimators
 from auditor.estimators.recipe import RecipeMaker
@@ -47,6 +48,7 @@ class RefitCache:
         self.memory: dict[Any, Any] = {}
         self._progress = progress or (lambda *_: None)
         self._workers = workers or workers_for(case)
+        self._is_plain = case.options.plain_search
         self._splits: dict[tuple[Folds, frozenset[Dependence]], list[list[Split]]] = {}
         self._results: dict[tuple[Experiment, bytes], Result] = {}
         self._failures: dict[tuple[Experiment, Folds], RefitError] = {}
@@ -60,11 +62,11 @@ class RefitCache:
             refits._taken = self._taken  # on a wide table it takes longer to make than to fit
         return refits
 
-    def for_claim(self, claim: Claim) -> "RefitCache":
+    def for_claim(self, claim: Claim | None) -> "RefitCache":
         """Return a cache for another claim about the same model, which shares every refit."""
-        other = self.on(self.case.with_claim(claim))
+        other = self.on(self.case if claim is None else self.case.with_claim(claim))
         other._splits, other._results, other._failures = self._splits, self._results, self._failures
-        other.memory = self.memory
+        other.memory, other._is_plain = self.memory, self._is_plain
         return other
 
     def close(self) -> None:
@@ -157,13 +159,28 @@ class RefitCache:
         ]
 
     def _fit_missing(self, experiment: Experiment, splits: list[Split]) -> None:
+        try:
+            self._fit_each(experiment, splits)
+        except ShortcutError as error:
+            logging.getLogger("auditor").debug(error)
+            self._is_plain = True
+            for split in splits:
+                self._results.pop((experiment, _digest(split)), None)
+            self._fit_each(experiment, splits)
+
+    def _fit_each(self, experiment: Experiment, splits: list[Split]) -> None:
         distinct = {_digest(split): split for split in splits}
         missing = [digest for digest in distinct if (experiment, digest) not in self._results]
         if not missing:
             return
         with quietly():
             job = self._job(experiment)
-        label = "Choosing columns inside the folds" if experiment.reselection else "Refitting the model"
+        if not any(each.tuning == experiment.tuning for each, _ in self._results):
+            job = replace(job, verified_split=distinct[missing[0]])
+        if experiment.reselection:
+            label = "Choosing columns inside the folds"
+        else:
+            label = "Refitting the model"
         self._progress(label, 0, len(missing))
         for done, (number, result) in enumerate(self._workers.map(job, [distinct[each] for each in missing]), start=1):
             self._results[experiment, missing[number]] = result
@@ -196,6 +213,7 @@ class RefitCache:
             structure=case.structure.without(experiment.ignores),
             seed=seed,
             sklearn_config=get_config() | {"skip_parameter_validation": are_settings_proven},
+            is_plain=self._is_plain,
             pool_values=case.numbers(experiment.reselection.pool) if experiment.reselection else None,
             candidates=maker.fresh(candidates_of(model)) if experiment.tuning == "each" else None,
         )
@@ -224,7 +242,9 @@ def workers_for(*cases: Case) -> Workers | Cluster:
 def _taken(case: Case) -> pd.DataFrame:
     """A copy joins the columns into blocks, which makes each of many small fits quicker; a large table skips it."""
     taken = case.table[list(case.columns.taken)]
-    return taken.copy() if case.rows <= _MAX_ROWS_TO_COPY else taken
+    if case.rows <= _MAX_ROWS_TO_COPY:
+        return taken.copy()
+    return taken
 
 
 def no_recipe(case: Case) -> str:

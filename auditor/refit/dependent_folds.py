@@ -76,7 +76,10 @@ def _forward(times: Array, count: int, start: float) -> list[Split]:
     """Rows of the same time always fall on the same side."""
     ordered = np.sort(times)
     cuts = np.unique(ordered[(np.linspace(start, 1, count, endpoint=False) * len(times)).astype(int)])
-    cuts = cuts[cuts > ordered[0]] if cuts[-1] > ordered[0] else ordered[ordered > ordered[0]][:1]
+    if cuts[-1] > ordered[0]:
+        cuts = cuts[cuts > ordered[0]]
+    else:
+        cuts = ordered[ordered > ordered[0]][:1]
     ends = [*cuts[1:], np.inf]
     return [
         Split(np.flatnonzero(times < cut), np.flatnonzero((times >= cut) & (times < end)))

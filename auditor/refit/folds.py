@@ -43,7 +43,10 @@ class Folds:
             assert case.split is not None
             return [[case.split]]
         if structure.dependences:
-            repeats = 1 if self.is_audits_own and structure.times is not None else self.repeats
+            if self.is_audits_own and structure.times is not None:
+                repeats = 1
+            else:
+                repeats = self.repeats
             return [self._dependent(case, structure, repeat)[: self.first] for repeat in range(repeats)]
         if self.scheme == "random split":
             assert isinstance(design, Holdout)
@@ -55,9 +58,14 @@ class Folds:
 
     def _dependent(self, case: Case, structure: Structure, repeat: int) -> list[Split]:
         seed = None if self.seed is None else self.seed + repeat
-        strata = case.outcome.truth if self.scheme == "stratified" else None
+        strata = None
+        if self.scheme == "stratified":
+            strata = case.outcome.truth
         if self.is_audits_own or seed is None:
-            start = _AUDIT_START if self.is_audits_own else 1 / (self.count + 1)
+            if self.is_audits_own:
+                start = _AUDIT_START
+            else:
+                start = 1 / (self.count + 1)
             return dependent_splits(structure, strata, self.count, seed, start)
         start = np.random.default_rng(seed).uniform(
             *(_HOLDOUT_STARTS if self.scheme == "random split" else _FOLD_STARTS)
@@ -74,14 +82,23 @@ class Folds:
         stratified = self.scheme == "stratified"
         if self.seed is None:
             return (model_selection.StratifiedKFold if stratified else model_selection.KFold)(self.count)
-        repeated = model_selection.RepeatedStratifiedKFold if stratified else model_selection.RepeatedKFold
+        if stratified:
+            repeated = model_selection.RepeatedStratifiedKFold
+        else:
+            repeated = model_selection.RepeatedKFold
         return repeated(n_splits=self.count, n_repeats=self.repeats, random_state=self.seed)
 
     def describe(self, structure: Structure) -> str:
-        grouped = f" grouped by {structure.group_column}" if structure.groups is not None else ""
+        if structure.groups is not None:
+            grouped = f" grouped by {structure.group_column}"
+        else:
+            grouped = ""
         if structure.times is not None:
             return f"forward validation in the order of {structure.time_column}{grouped and ','}{grouped}"
-        count = self.count if structure.groups is None else min(self.count, len(np.unique(structure.groups)))
+        if structure.groups is None:
+            count = self.count
+        else:
+            count = min(self.count, len(np.unique(structure.groups)))
         kind = f"{'stratified ' if self.scheme == 'stratified' else ''}{count}-fold cross-validation{grouped}"
         if self.repeats > 1:
             return f"{kind}, repeated {self.repeats} times"

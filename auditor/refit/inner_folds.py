@@ -24,18 +24,25 @@ def with_dependent_inner_folds(recipe: Any, structure: Structure, truth: Array, 
     settings = {}
     for path, step in _steps_with_folds(recipe, ""):
         needs_partition = any(word in type(step).__name__ for word in _NEED_A_PARTITION)
-        dependences = structure.without(frozenset(["time-order"])) if needs_partition else structure
+        if needs_partition:
+            dependences = structure.without(frozenset(["time-order"]))
+        else:
+            dependences = structure
         if dependences.dependences and not isinstance(step.cv, float) and type(step).__name__ != "TargetEncoder":
             count = min(max(2, check_cv(step.cv).get_n_splits(truth)), _MAX_INNER_FOLDS)
             splits = dependent_splits(dependences, strata, count, seed, start=0.5)
             settings[f"{path}cv"] = [(split.train, split.test) for split in splits]
-    return clone(recipe).set_params(**settings) if settings else recipe
+    if settings:
+        return clone(recipe).set_params(**settings)
+    return recipe
 
 
 def _steps_with_folds(model: Any, path: str) -> list[tuple[str, Any]]:
     """Return the outermost steps that split the training rows, up to any sampler, which renumbers them."""
     if not isinstance(model, Pipeline):
-        return [(path, model)] if hasattr(model, "cv") else []
+        if hasattr(model, "cv"):
+            return [(path, model)]
+        return []
     found = []
     for name, step in model.steps:
         if is_sampler(step):

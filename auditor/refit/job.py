@@ -32,11 +32,9 @@ Result = list[Fold | None]
 
 
 def thinned(rows: Array, most: int | None, seed: int) -> Array:
-    return (
-        rows
-        if most is None or len(rows) <= most
-        else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
-    )
+    if most is None or len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +51,16 @@ class Job:
     sklearn_config: dict[str, Any]  # a worker does not inherit it
     pool_values: Array | None = None
     candidates: list[Settings] | None = None
+    is_plain: bool = False  # scikit-learn does all the fitting
+    verified_split: Split | None = None  # on this one, the fast search is checked against scikit-learn
 
     def __call__(self, split: Split) -> Result:
         with quietly(), config_context(**self.sklearn_config):
             prepared = self._prepared(split)
-            whole = self._whole if prepared.features is self.taken else self._as_taken(prepared.features)
+            if prepared.features is self.taken:
+                whole = self._whole
+            else:
+                whole = self._as_taken(prepared.features)
             learned, scored = prepared.sources[prepared.split.train], prepared.sources[prepared.split.test]
             rows = Rows(
                 take(whole, prepared.split.train), self.outcome.labels[learned], take(whole, prepared.split.test)
@@ -66,8 +69,13 @@ class Job:
                 self.recipe, self.structure.at(learned), self.outcome.truth[learned], self.seed
             )
             if self.candidates is None:
-                weights = self.outcome.at(learned).weights if self.fits_with_weights else None
-                fitted = fit(recipe, rows, weights if prepared.weights is None else prepared.weights[learned])
+                weights = None
+                if self.fits_with_weights:
+                    weights = self.outcome.at(learned).weights
+                if prepared.weights is not None:
+                    weights = prepared.weights[learned]
+                verify = self.verified_split is not None and np.array_equal(split.test, self.verified_split.test)
+                fitted = fit(recipe, rows, weights, is_plain=self.is_plain, verify=verify)
                 return [Fold(scored, predict(fitted.model, fitted.test, self.outcome))]
             result: Result = [None] * len(self.candidates)
             for number, each in Candidates(recipe, self.candidates).fit(range(len(result)), rows):
@@ -82,7 +90,9 @@ class Job:
 
     def _as_taken(self, table: pd.DataFrame) -> Any:
         features = as_model_takes(table, self.takes_names, self.reads_text)
-        return RowView.of(features) if isinstance(features, pd.DataFrame) else features
+        if isinstance(features, pd.DataFrame):
+            return RowView.of(features)
+        return features
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker makes its own arrays."""

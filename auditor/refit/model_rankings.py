@@ -21,9 +21,10 @@ def _is_continuous(truth: Array) -> bool:
 
 
 def _mutual_information(values: Array, truth: Array, _: int) -> Array:
-    measure = (
-        feature_selection.mutual_info_regression if _is_continuous(truth) else feature_selection.mutual_info_classif
-    )
+    if _is_continuous(truth):
+        measure = feature_selection.mutual_info_regression
+    else:
+        measure = feature_selection.mutual_info_classif
     return np.asarray(measure(values, truth, random_state=0))
 
 
@@ -37,7 +38,10 @@ def _lasso(values: Array, truth: Array, count: int) -> Array:
 
 
 def _weights(values: Array, truth: Array) -> Array:
-    model = linear_model.Ridge() if _is_continuous(truth) else linear_model.LogisticRegression(max_iter=200)
+    if _is_continuous(truth):
+        model = linear_model.Ridge()
+    else:
+        model = linear_model.LogisticRegression(max_iter=200)
     return np.asarray(np.abs(np.atleast_2d(model.fit(values, truth).coef_)).sum(axis=0))
 
 
@@ -48,7 +52,10 @@ def _coefficients(values: Array, truth: Array, _: int) -> Array:
 def _elimination(values: Array, truth: Array, count: int) -> Array:
     scaled, left, merits = standardised(values), np.arange(values.shape[1]), np.zeros(values.shape[1])
     while len(left) > count:
-        keep = len(left) - 1 if len(left) <= 2 * count else int(len(left) * (1 - _DROPPED_EACH_ROUND))
+        if len(left) <= 2 * count:
+            keep = len(left) - 1
+        else:
+            keep = int(len(left) * (1 - _DROPPED_EACH_ROUND))
         left = left[np.argsort(-_weights(scaled[:, left], truth), kind="stable")[:keep]]
         merits[left] += 1
     return merits
@@ -82,7 +89,10 @@ def by_own_importances(recipe: Any) -> Ranking:
 
 
 def _forest(seed: int, values: Array, truth: Array, _: int) -> Array:
-    kind = ensemble.RandomForestRegressor if _is_continuous(truth) else ensemble.RandomForestClassifier
+    if _is_continuous(truth):
+        kind = ensemble.RandomForestRegressor
+    else:
+        kind = ensemble.RandomForestClassifier
     return np.asarray(kind(_TREES, max_features="sqrt", random_state=seed).fit(values, truth).feature_importances_)
 
 

@@ -44,7 +44,10 @@ class Resampler:
 
     def apply(self, features: pd.DataFrame, truth: Array, split: Split, seed: int) -> Resampled:
         rng, rows = np.random.default_rng([seed, int(split.test.sum())]), np.arange(len(features))
-        in_view = np.concatenate([split.train, split.test]) if self.before_split else split.train
+        if self.before_split:
+            in_view = np.concatenate([split.train, split.test])
+        else:
+            in_view = split.train
         classes = [in_view[truth[in_view] == label] for label in np.unique(truth[in_view])]
         if self.kind == "weights":
             return Resampled(features, rows, split, self._weights(classes, len(features)))
@@ -59,7 +62,10 @@ class Resampler:
         added = len(features) + np.arange(len(parents))
         is_tested = rng.random(len(added)) < (len(split.test) / len(in_view) if self.before_split else 0)
         train = split.train[~np.isin(split.train, dropped)]
-        test = split.test[~np.isin(split.test, dropped)] if self.before_split else split.test
+        if self.before_split:
+            test = split.test[~np.isin(split.test, dropped)]
+        else:
+            test = split.test
         return Resampled(
             pd.concat([features, extra], ignore_index=True) if len(added) else features,
             np.concatenate([rows, parents]),

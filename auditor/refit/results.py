@@ -75,21 +75,27 @@ class FoldPredictions:
         )
 
     def repeat_scores(self, metric: Metric) -> Array:
-        return self.pooled_scores(metric) if metric.pooled or self.has_one_row_folds else self.averaged_scores(metric)
+        if metric.pooled or self.has_one_row_folds:
+            return self.pooled_scores(metric)
+        return self.averaged_scores(metric)
 
     def score(self, metric: Metric) -> float:
         """Return the mean over repeats. A model that never calls the event has a precision of zero."""
         scores = self.repeat_scores(metric)
         if np.isnan(scores).all() and (metric.is_slow or metric.is_error):
             raise RefitError(f"The {metric.label} is undefined on these outcomes and predictions.")
-        return 0.0 if np.isnan(scores).all() else float(np.nanmean(scores))
+        if np.isnan(scores).all():
+            return 0.0
+        return float(np.nanmean(scores))
 
     def sample(self, metric: Metric, seed: int) -> Sample:
         predicted = np.array([fold.predictions.of_kind(metric.needs) for fold in self._pooled])
         return Sample(self.truth[self.rows], predicted, self.score(metric), seed, self._weights_at(self.rows))
 
     def _weights_at(self, rows: Array) -> Array | None:
-        return None if self.weights is None else self.weights[rows]
+        if self.weights is None:
+            return None
+        return self.weights[rows]
 
     def _score(self, fold: Fold, metric: Metric) -> float:
         return metric.of(self.truth[fold.rows], fold.predictions.of_kind(metric.needs), self._weights_at(fold.rows))

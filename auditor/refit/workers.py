@@ -41,7 +41,10 @@ class Workers:
     def __init__(self, jobs: int, *, may_fork: bool = False) -> None:
         self._count = (jobs if jobs > 0 else cpu_count()) - 1
         self._forks = may_fork and sys.platform == "linux"
-        self._worthwhile = _SECONDS_WORTH_A_FORK * self._count**0.5 if self._forks else _SECONDS_WORTH_A_START
+        if self._forks:
+            self._worthwhile = _SECONDS_WORTH_A_FORK * self._count**0.5
+        else:
+            self._worthwhile = _SECONDS_WORTH_A_START
         self._executor: ProcessPoolExecutor | None = None
         self._submitted: list[Future[Any]] = []  # the first only shows that the workers are up
         self._seconds_alone, self._batch = 0.0, 1
@@ -87,7 +90,10 @@ class Workers:
         if helpers < 1:
             return
         if self._executor is None:
-            how = {"context": multiprocessing.get_context("fork")} if self._forks else {"env": _ONE_THREAD}
+            if self._forks:
+                how: dict[str, Any] = {"context": multiprocessing.get_context("fork")}
+            else:
+                how = {"env": _ONE_THREAD}
             self._executor = ProcessPoolExecutor(self._count, initializer=_prepare, initargs=(os.getpid(),), **how)
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of a fork beside idle threads
                 self._submitted = [self._executor.submit(int)]
@@ -120,8 +126,11 @@ def is_safe_to_fork(models: Iterable[Any]) -> bool:
         return str(getattr(item, "__module__", "")).split(".")[0] in _KNOWN_TO_FORK
 
     def code_in(value: Any) -> list[Any]:
-        items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else None
-        return [value] * callable(value) if items is None else [code for item in items for code in code_in(item)]
+        if isinstance(value, dict):
+            return code_in(list(value.values()))
+        if isinstance(value, list | tuple):
+            return [code for item in value for code in code_in(item)]
+        return [value] if callable(value) else []
 
     return all(
         is_known(type(part)) and all(map(is_known, code_in(part.get_params(deep=False))))

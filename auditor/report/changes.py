@@ -37,7 +37,9 @@ def _standing(finding: Finding) -> str:
     status = STATUS_WORDS[finding.status]
     if finding.waiver:
         return f"{status} ({waived_by(finding.waiver)})"
-    return f"{status} (blocks)" if finding.blocks and finding.status not in ("fail", "warn") else status
+    if finding.blocks and finding.status not in ("fail", "warn"):
+        return f"{status} (blocks)"
+    return status
 
 
 def _inputs(record: Record) -> dict[str, str]:

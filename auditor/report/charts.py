@@ -51,7 +51,10 @@ def _draw(encoded: bytes, narrow: bool) -> bytes:
         if isinstance(chart, IntervalChart):
             axes = _intervals(chart, narrow)
         else:
-            axes = _histogram(chart, narrow) if isinstance(chart, Histogram) else _curve(chart, narrow)
+            if isinstance(chart, Histogram):
+                axes = _histogram(chart, narrow)
+            else:
+                axes = _curve(chart, narrow)
         svg = io.BytesIO()
         figure = axes.figure
         assert isinstance(figure, Figure)
@@ -76,7 +79,12 @@ def _label(axes: Axes, text: str, x: float, y: float, rise: float, colour: str, 
     low, high = axes.get_xlim()
     place = (x - low) / (high - low)
     reach = 0.032 * len(text) / (axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi)
-    side = "left" if place < reach - 0.03 else "right" if place > 1.03 - reach else "center"
+    if place < reach - 0.03:
+        side = "left"
+    elif place > 1.03 - reach:
+        side = "right"
+    else:
+        side = "center"
     weight = "bold" if bold else "normal"
     axes.annotate(
         text,
@@ -129,7 +137,10 @@ def _intervals(chart: IntervalChart, narrow: bool) -> Axes:
             axes.plot([point.low, point.high], [row, row], color=_FILL, linewidth=7, solid_capstyle="butt")
         axes.plot(point.value, row, marker, color=colour, markersize=6.5)
         _label(axes, _spelled(point, digits), point.value, row, 8, colour, bold=True)
-        side, shift = ("left", (0, 19)) if narrow else ("right", (-8, -3))
+        if narrow:
+            side, shift = ("left", (0, 19))
+        else:
+            side, shift = ("right", (-8, -3))
         axes.annotate(
             point.label,
             (0, row),
@@ -173,8 +184,13 @@ def _histogram(chart: Histogram, narrow: bool) -> Axes:
 def _curve(chart: Curve, narrow: bool) -> Axes:
     axes = _axes(narrow, height=3.0 if chart.is_log and chart.series[1].low else 1.3, left=0.7)
     for series in chart.series:
-        colour = _MUTED if series.colour < 0 else _COLOURS[series.colour % len(_COLOURS)]
-        marker = _MARKERS[series.colour % len(_MARKERS)] if series.style == "points" else ""
+        if series.colour < 0:
+            colour = _MUTED
+        else:
+            colour = _COLOURS[series.colour % len(_COLOURS)]
+        marker = ""
+        if series.style == "points":
+            marker = _MARKERS[series.colour % len(_MARKERS)]
         line = {"points": "", "dashed": "--"}.get(series.style, "-")
         axes.plot(
             series.x,
@@ -194,9 +210,8 @@ def _curve(chart: Curve, narrow: bool) -> Axes:
     if chart.is_log:
         axes.set_xscale("log")
         decades = np.log10(axes.get_xlim()[1] / axes.get_xlim()[0])
-        axes.xaxis.set_major_locator(
-            LogLocator(subs=(1, 2, 5) if decades < (1.5 if narrow else 3) else (1,), numticks=4 if narrow else 12)
-        )
+        has_room = decades < (1.5 if narrow else 3)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if has_room else (1,), numticks=4 if narrow else 12))
         axes.xaxis.set_minor_formatter(NullFormatter())
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(StrMethodFormatter("{x:,.8g}"))

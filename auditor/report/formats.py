@@ -23,13 +23,17 @@ def parse_formats(text: str, *, of_curve: bool = False) -> list[str]:
     by_suffix = {suffix: name for name, suffix in FORMATS.items()}
     names = {by_suffix.get(name, name) for name in map(str.strip, text.lower().split(","))}
     known = [name for name in FORMATS if not (of_curve and name in _SUMMARIES)]
-    for name in names - set(known):
-        raise InputError(f"There is no format '{name}'{' for a curve' * of_curve}. {suggestion(name, known)}")
+    if unknown := names - set(known):
+        name, scope = min(unknown), " for a curve" if of_curve else ""
+        raise InputError(f"There is no format '{name}'{scope}. {suggestion(name, known)}")
     return [name for name in known if name in names]
 
 
 def render(content: Content, name: str) -> bytes:
-    records = content if isinstance(content, Sequence) else [content]
+    if isinstance(content, Sequence):
+        records = content
+    else:
+        records = [content]
     parse_formats(name, of_curve=isinstance(records[0], CurveRecord))
     # Imported here: charts and PDFs each take half a second, and many runs want neither.
     if name in _SUMMARIES:
@@ -38,7 +42,9 @@ def render(content: Content, name: str) -> bytes:
         audits = [each for each in records if isinstance(each, Record)]
         if name == "sarif":
             return _as_json(sarif.for_records(audits))
-        return junit.render(audits) if name == "junit" else markdown.render(audits).encode()
+        if name == "junit":
+            return junit.render(audits)
+        return markdown.render(audits).encode()
     (record,) = records
     if name == "json":
         return _as_json(record)

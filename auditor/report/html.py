@@ -43,7 +43,9 @@ def _environment() -> Environment:
 
 def _without_controls(value: object) -> object:
     """No font has a glyph for a control character, and PDF/A forbids a missing one."""
-    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", value) if type(value) is str else value
+    if type(value) is str:
+        return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", value)
+    return value
 
 
 def _svg_uri(chart: Chart, narrow: bool = False) -> str:
@@ -62,7 +64,7 @@ def render(record: AnyRecord, *, for_print: bool) -> str:
         .get_template("audit.html.j2")
         .render(
             record=record,
-            sentences=record.headline.split(". ", 1),
+            sentences=summary.headline_parts(record),
             key_figures=summary.key_figures(record),
             detailed=detailed,
             illustrated=illustrated,

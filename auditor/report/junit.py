@@ -28,9 +28,13 @@ def render(records: Sequence[Record]) -> bytes:
 
 def _outcome(finding: Finding) -> str | None:
     if finding.blocks:
-        return "error" if finding.crashed else "failure"
+        if finding.crashed:
+            return "error"
+        return "failure"
     # What was let through must not show as passed.
-    return None if finding.status in ("pass", "note") and not finding.waiver else "skipped"
+    if finding.status in ("pass", "note") and not finding.waiver:
+        return None
+    return "skipped"
 
 
 def _add(suite: Element, name: str, outcome: str | None, status: str, sentences: list[str]) -> None:

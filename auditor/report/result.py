@@ -58,7 +58,10 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def load_audit(source: Any) -> Record:
-    record = source if isinstance(source, Record) else load(source)
+    if isinstance(source, Record):
+        record = source
+    else:
+        record = load(source)
     if not isinstance(record, Record):
         raise InputError(f"{source} is the record of a learning curve. Give the record of an audit.")
     return record

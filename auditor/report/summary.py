@@ -47,11 +47,17 @@ class KeyFigure:
 def meaning(record: Record) -> str:
     if record.verdict == "pass":
         is_excused = any(each.waiver or each.status == "warn" for each in record.findings)
-        return "Accepted, with exceptions" if is_excused else "The claim stands"
+        if is_excused:
+            return "Accepted, with exceptions"
+        return "The claim stands"
     grounds = [each for each in record.findings if each.blocks and (record.verdict != "fail" or each.status == "fail")]
     if grounds and all(each.by_policy for each in grounds):
-        return "It does not meet the policy" if record.verdict == "fail" else "It is not shown to meet the policy"
-    return "The claim does not stand" if record.verdict == "fail" else "The evidence does not settle the claim"
+        if record.verdict == "fail":
+            return "It does not meet the policy"
+        return "It is not shown to meet the policy"
+    if record.verdict == "fail":
+        return "The claim does not stand"
+    return "The evidence does not settle the claim"
 
 
 def rests_on(record: Record) -> str:
@@ -104,7 +110,9 @@ def policy_in_brief(record: Record) -> str:
         for key, value in record.policy.items()
         if key != "waivers" and value != usual.get(key)
     ]
-    return f"The defaults, but for: {'; '.join(own)}".replace('"', "") if own else "The default thresholds"
+    if own:
+        return f"The defaults, but for: {'; '.join(own)}".replace('"', "")
+    return "The default thresholds"
 
 
 def needing_attention(record: Record) -> list[Finding]:
@@ -139,7 +147,10 @@ def _budget(record: Record) -> KeyFigure:
     if "budget" not in figures:
         return KeyFigure(title, "–", "Not checked", finding.status)
     figure = f"{figures['predictors']:,.0f} against {round(figures['budget'], 1):,g}"
-    means = "training cases" if record.subject.task == "regression" else "events (training cases of the rarest class)"
+    if record.subject.task == "regression":
+        means = "training cases"
+    else:
+        means = "events (training cases of the rarest class)"
     detail = f"The budget is what the {figures['events']:,.0f} {means} can support."
     return KeyFigure(title, figure, detail, finding.status)
 
@@ -178,12 +189,16 @@ def predicting(subject: Subject) -> str:
     target = shorten(subject.target, 40)
     if subject.positive is not None:
         return f"Predicting {target} = {shorten(subject.positive, 30)} ({subject.positives:,} of {subject.rows:,} rows)"
-    kind = f"{len(subject.classes):,} classes, " if subject.classes else ""
+    kind = ""
+    if subject.classes:
+        kind = f"{len(subject.classes):,} classes, "
     return f"Predicting {target} ({kind}{subject.rows:,} rows)"
 
 
 def shorten(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+    if len(text) <= most:
+        return text
+    return text[: most - 1] + "…"
 
 
 def curve_table(curve: ModelCurve) -> Table:
@@ -196,3 +211,9 @@ def curve_table(curve: ModelCurve) -> Table:
         for each in curve.forecast
     ]
     return Table(["Rows", "Mean", "Interval of the mean", "SD of folds", "Fits run"], rows)
+
+
+def headline_parts(record: Record) -> tuple[str, str]:
+    """Return what was claimed, with no full stop, and the rest of the headline."""
+    claimed = f"Claimed {record.claim.label} {record.claim.text}"
+    return claimed, record.headline.removeprefix(f"{claimed}. ")

@@ -19,7 +19,9 @@ def placements(truth: Array, scores: Array) -> tuple[Array, Array]:
 
 
 def variance_of(placed: tuple[Array, Array]) -> float:
-    return float(sum(side.var(ddof=1) / len(side) for side in placed)) if min(map(len, placed)) > 1 else 0.0
+    if min(map(len, placed)) > 1:
+        return float(sum(side.var(ddof=1) / len(side) for side in placed))
+    return 0.0
 
 
 def delong_variance(truth: Array, scores: Array) -> float:

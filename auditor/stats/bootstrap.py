@@ -16,10 +16,16 @@ def deviations(
     statistic: Callable[[Array], Array], rows: int, *, seed: int, clusters: Array | None = None, is_slow: bool = False
 ) -> Array:
     """Return how far a statistic of row weights moves when the rows, or whole clusters of them, are drawn again."""
-    units = np.arange(rows) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    if clusters is None:
+        units = np.arange(rows)
+    else:
+        units = np.unique(clusters, return_inverse=True)[1]
     count = int(units.max()) + 1
     rng = np.random.default_rng(seed)
-    draws = _MIN_DRAWS if is_slow else int(np.clip(_WEIGHTS_IN_ALL // rows, _MIN_DRAWS, _MAX_DRAWS))
+    if is_slow:
+        draws = _MIN_DRAWS
+    else:
+        draws = int(np.clip(_WEIGHTS_IN_ALL // rows, _MIN_DRAWS, _MAX_DRAWS))
     batches = np.array_split(np.arange(draws), min(draws, 1 + draws * rows // _WEIGHTS_AT_ONCE))
     values = [
         statistic(

@@ -25,7 +25,9 @@ class ScoreDistribution:
         gap, scale = value - self.mean, self.sd * sqrt(1 + 1 / len(self.values))
         if abs(gap) < 1e-12:
             return 0.0
-        return gap / scale if scale > 1e-12 else copysign(inf, gap)
+        if scale > 1e-12:
+            return gap / scale
+        return copysign(inf, gap)
 
     def z(self, value: float) -> float:
         """Return the value's distance from the mean, as the normal deviate that is equally rare."""

@@ -69,7 +69,10 @@ def _pairs_by_chance(codes: Array) -> float:
 
 def agrees(first: Array, second: Array, truth: Array) -> Array:
     """Say for each pair of rows whether they have the same outcome; for a quantity, very nearly the same."""
-    tolerance = 0.05 * truth.std() if truth.dtype.kind == "f" else 0
+    if truth.dtype.kind == "f":
+        tolerance = 0.05 * truth.std()
+    else:
+        tolerance = 0
     return np.asarray(np.abs(truth[first].astype(float) - truth[second]) <= tolerance)
 
 
@@ -90,7 +93,9 @@ def copies_within(codes: Array, truth: Array) -> Repeats | None:
     rows = np.flatnonzero(is_copied[identity] & (firsts[identity] != np.arange(len(codes))))
     if is_copied.sum() <= _TIMES_CHANCE * expected + 2:
         return None
-    return Repeats(rows, expected) if agrees(rows, firsts[identity[rows]], truth).mean() >= MIN_AGREEMENT else None
+    if agrees(rows, firsts[identity[rows]], truth).mean() >= MIN_AGREEMENT:
+        return Repeats(rows, expected)
+    return None
 
 
 def copies_across(identity: Array, truth: Array, train: Array, test: Array) -> Repeats | None:
@@ -104,7 +109,9 @@ def _beyond_a_random_split(test: Array, has_match: Array, natural_share: float) 
     # The natural share is itself an estimate, and rows that match tend to come in clusters.
     allowed = natural_share + min(_SPLIT_ALLOWANCE, 2 * natural_share) + 0.2 * natural_share * (1 - natural_share)
     p_value = bdtrc(has_match.sum() - 1, len(test), min(1.0, allowed + 0.5 / len(test)))
-    return Repeats(test[has_match], natural_share * len(test)) if has_match.any() and p_value < _MAX_P_VALUE else None
+    if has_match.any() and p_value < _MAX_P_VALUE:
+        return Repeats(test[has_match], natural_share * len(test))
+    return None
 
 
 def projected(numbers: Array, categories: Array) -> Array:
@@ -148,7 +155,10 @@ def near_pairs_within(numbers: Array, categories: Array, truth: Array, *, seed: 
     if has_match.sum() < 5:
         return None
     # Shuffling within each category and class keeps the clusters that make neighbours close by nature.
-    cells = categories if truth.dtype.kind == "f" else categories * (int(truth.max()) + 1) + truth
+    if truth.dtype.kind == "f":
+        cells = categories
+    else:
+        cells = categories * (int(truth.max()) + 1) + truth
     home, mixed = np.argsort(cells, kind="stable"), np.empty_like(numbers)
     for column in range(numbers.shape[1]):
         mixed[home, column] = numbers[np.lexsort((rng.random(len(cells)), cells)), column]

@@ -42,7 +42,9 @@ class Points:
         noise = np.sqrt(np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance)
         excess = np.triu(np.subtract.outer(self.scores, self.scores) - np.maximum(least, _CLEAR_Z * noise), 1)
         before, after = np.unravel_index(excess.argmax(), excess.shape)
-        return (int(self.rows[before]), int(self.rows[after])) if excess.max() > 0 else None
+        if excess.max() > 0:
+            return (int(self.rows[before]), int(self.rows[after]))
+        return None
 
 
 @dataclass(frozen=True, eq=False)

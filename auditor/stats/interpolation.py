@@ -98,7 +98,9 @@ def rows_with_extra_digits(values: Array, labels: Array) -> Array:
         for column in np.flatnonzero((shares > _PARTLY[0]) & (shares < _PARTLY[1])):
             if len(np.unique(values[is_extra[:, column] & is_amid[:, column], column])) >= _MIN_DISTINCT:
                 found |= is_extra[:, column]
-    return np.flatnonzero(found) if found.sum() >= _MIN_EXTRA_ROWS else np.empty(0, int)
+    if found.sum() >= _MIN_EXTRA_ROWS:
+        return np.flatnonzero(found)
+    return np.empty(0, int)
 
 
 def _last_digits(values: Array) -> Array:
@@ -221,4 +223,6 @@ def _start_of_appended_rows(is_made_up: Array) -> int | None:
     # The split at which the two shares differ most surely.
     best = int(np.argmax((after - before) * np.sqrt(positions * positions[::-1])))
     is_clean_break = positions[best] >= MIN_CLASS_ROWS and before[best] < min(0.05, after[best] / 5)
-    return int(positions[best]) if is_clean_break and before[best] * positions[best] < 0.05 * is_made_up.sum() else None
+    if is_clean_break and before[best] * positions[best] < 0.05 * is_made_up.sum():
+        return int(positions[best])
+    return None

@@ -35,7 +35,8 @@ class Sample:
 
     def scores(self, score: Score, weights: Array) -> Array:
         """Return the score of each of the first few repeats under each line of weights."""
-        weights = weights if self.weights is None else weights * self.weights
+        if self.weights is not None:
+            weights = weights * self.weights
         return np.array([score(self.truth, line, weights) for line in self.predicted[:_REPEATS_TO_RESAMPLE]])
 
 

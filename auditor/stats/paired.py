@@ -28,9 +28,9 @@ def nadeau_bengio(differences: Array, test_to_train: float, *, level: float, wid
 def delong_error(truth: Array, first: Array, second: Array) -> float:
     """The standard error of the difference between two AUCs on the same rows."""
     (events, others), (their_events, their_others) = placements(truth, first), placements(truth, second)
-    return (
-        sqrt(variance_of((events - their_events, others - their_others))) if min(len(events), len(others)) > 1 else 1.0
-    )
+    if min(len(events), len(others)) > 1:
+        return sqrt(variance_of((events - their_events, others - their_others)))
+    return 1.0
 
 
 def tango(only_first_right: int, only_second_right: int, rows: int, *, z: float) -> Interval:

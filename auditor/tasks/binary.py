@@ -61,7 +61,9 @@ class Binary(Classification):
             if column == 0:
                 scores = -scores
         predictions = Predictions(labels, scores, probabilities)
-        return predictions if outcome.threshold is None else predictions.called_at(outcome.threshold)
+        if outcome.threshold is None:
+            return predictions
+        return predictions.called_at(outcome.threshold)
 
     def last_known(self, outcome: Outcome, previous: Array) -> Predictions:
         last, risks = last_classes(outcome, previous)
@@ -70,7 +72,11 @@ class Binary(Classification):
 
 def _yes_among(keys: list[str]) -> str | None:
     first, second = keys
-    return first if first in _YES and second in _NO else second if second in _YES and first in _NO else None
+    if first in _YES and second in _NO:
+        return first
+    if second in _YES and first in _NO:
+        return second
+    return None
 
 
 def _usual_event_of_model(to_class: dict[str, Any]) -> str | None:
@@ -85,14 +91,15 @@ def _match(
     known = {label_key(label): label for label in classes}
     if known.keys() == shown.keys():
         return known, ()
-    model_yes = _yes_among(list(known)) if len(known) == 2 else None
+    model_yes = None
+    if len(known) == 2:
+        model_yes = _yes_among(list(known))
     table_yes = _yes_among(list(shown)) or (stated if stated in shown else None)
     if model_yes is None or table_yes is None:
-        remedy = (
-            "Give the table the model's labels."
-            if model_yes is None
-            else f"Name the label that the model calls {known[model_yes]} with --positive LABEL."
-        )
+        if model_yes is None:
+            remedy = "Give the table the model's labels."
+        else:
+            remedy = f"Name the label that the model calls {known[model_yes]} with --positive LABEL."
         raise InputError(
             f"Column '{name}' holds {listed(sorted(shown.values()))}, but the model "
             f"predicts {listed(classes)}. {remedy}"

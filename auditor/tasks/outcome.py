@@ -37,7 +37,9 @@ class Outcome:
     @property
     def event_name(self) -> str | None:
         """The event as the table spells it, or None if the task has no event."""
-        return self.class_names[1] if self.task.has_event else None
+        if self.task.has_event:
+            return self.class_names[1]
+        return None
 
     def at(self, rows: Array) -> "Outcome":
         weights = None if self.weights is None else self.weights[rows]
@@ -63,14 +65,19 @@ class Outcome:
 def read_outcome(
     values: "pd.Series[Any]", task: Task, classes: tuple[Any, ...], positive: Any, metric: Metric
 ) -> Outcome:
-    name = UNNAMED_OUTCOME if values.name is None else str(values.name)
+    if values.name is None:
+        name = UNNAMED_OUTCOME
+    else:
+        name = str(values.name)
     if positive is not None and not task.has_event:
         raise InputError("--positive applies only to a model of two classes. Leave it out.")
     return task.read(values, name, classes, positive, metric)
 
 
 def label_text(label: Any) -> str:
-    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label).strip()
+    if isinstance(label, float) and label.is_integer():
+        return str(int(label))
+    return str(label).strip()
 
 
 def label_key(label: Any) -> str:

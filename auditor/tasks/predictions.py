@@ -24,17 +24,28 @@ class Predictions:
         return values
 
     def at(self, rows: Array) -> "Predictions":
-        probabilities = None if self.probabilities is None else self.probabilities[rows]
-        own_labels = None if self.own_labels is None else self.own_labels[rows]
+        if self.probabilities is not None:
+            probabilities = self.probabilities[rows]
+        else:
+            probabilities = None
+        if self.own_labels is not None:
+            own_labels = self.own_labels[rows]
+        else:
+            own_labels = None
         return Predictions(self.labels[rows], self.scores[rows], probabilities, own_labels)
 
     def called_at(self, threshold: float) -> "Predictions":
         """Return the predictions with the event called at or above this risk, or this score if there are no risks."""
-        values = self.scores if self.probabilities is None else self.probabilities
+        if self.probabilities is None:
+            values = self.scores
+        else:
+            values = self.probabilities
         return Predictions(values >= threshold, self.scores, self.probabilities, self.as_own_calls().labels)
 
     def as_own_calls(self) -> "Predictions":
-        return self if self.own_labels is None else Predictions(self.own_labels, self.scores, self.probabilities)
+        if self.own_labels is None:
+            return self
+        return Predictions(self.own_labels, self.scores, self.probabilities)
 
     def from_other_side(self) -> "Predictions":
         return Predictions(~self.labels, -self.scores, None if self.probabilities is None else 1 - self.probabilities)

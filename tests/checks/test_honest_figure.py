@@ -184,7 +184,12 @@ def test_a_pass_says_what_it_rests_on_and_puts_real_harm_first():
 
 @pytest.mark.parametrize(
     "place",
-    ["evidence.terms._expanded", "stats.duplicates.identities", "evidence.fidelity._distance", "evidence.job.take"],
+    [
+        "estimators.features._expanded",
+        "stats.duplicates.identities",
+        "reconstruction.fidelity._distance",
+        "refit.job.take",
+    ],
 )
 def test_a_bug_of_our_own_is_not_blamed_on_the_model(monkeypatch, place):
     def broken(*_):

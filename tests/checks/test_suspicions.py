@@ -137,7 +137,7 @@ def test_any_number_of_proxies_is_found_and_left_out(count):
 
 def test_columns_past_the_limit_are_not_passed(monkeypatch):
     assert status(audited(logistic(), X, y, "target-proxy"), "target-proxy") == "pass"
-    monkeypatch.setattr("auditor.leakage.target._MOST_COLUMNS_ONE_BY_ONE", 2)
+    monkeypatch.setattr("auditor.leakage.target._MAX_COLUMNS_ONE_BY_ONE", 2)
     assert audited(logistic(), X, y, "target-proxy").finding("target-proxy").not_ruled_out
 
 

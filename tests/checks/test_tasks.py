@@ -31,7 +31,7 @@ def holdout(task, model):
 
 @pytest.mark.parametrize("task", TABLES)
 def test_every_scorer_that_scikit_learn_can_compute_gives_its_score(task, monkeypatch):
-    monkeypatch.setattr("auditor.stats.bootstrap._LEAST_DRAWS", 20)
+    monkeypatch.setattr("auditor.stats.bootstrap._MIN_DRAWS", 20)
     model, X_test, y_test = holdout(
         task, LinearRegression() if task == "regression" else LogisticRegression(max_iter=999)
     )

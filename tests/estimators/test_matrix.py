@@ -122,6 +122,7 @@ def audit_saved(model, X, y, claim, **options):
 @pytest.fixture(autouse=True)
 def _scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    np.random.seed(0)  # some of the models are left unseeded, as authors leave them
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from auditor import InputError
 from auditor.inputs import limits
 from auditor.inputs.claim import parse_claim
 from auditor.inputs.tables.csv_file import parse_csv
+from auditor.tasks import REGRESSION
 
 X, y = numeric()
 X_train, X_test, y_train, y_test = split(X, y)
@@ -177,7 +178,7 @@ def test_ambiguous_predictions_are_refused(columns, message):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value"), [("MOST_BYTES", 100_000), ("MOST_ROWS", 100), ("MOST_COLUMNS", 3), ("MOST_CELLS", 1000)]
+    ("limit", "value"), [("MAX_BYTES", 100_000), ("MAX_ROWS", 100), ("MAX_COLUMNS", 3), ("MAX_CELLS", 1000)]
 )
 def test_limits(monkeypatch, tmp_path, limit, value):
     monkeypatch.setattr(limits, limit, value)
@@ -187,7 +188,7 @@ def test_limits(monkeypatch, tmp_path, limit, value):
 
 
 def test_a_model_that_decompresses_past_the_limit(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
     joblib.dump({"model": MODEL, "padding": np.zeros(100_000)}, "model.joblib", compress=3)
     with pytest.raises(InputError, match="once decompressed"):
         reproduces("model.joblib")
@@ -197,7 +198,7 @@ def test_any_claim_is_read_to_its_own_rounding_or_refused():
     rng, alphabet = np.random.default_rng(0), list("auc=:%.,-+e0189 r2")
     for _ in range(500):
         score, digits = rng.random() * 10.0 ** rng.integers(-3, 6), rng.integers(2, 8)
-        assert parse_claim(f"rmse={score:.{digits}g}", "regression").matches(score)
+        assert parse_claim(f"rmse={score:.{digits}g}", REGRESSION).matches(score)
         assert parse_claim(f"auc={score % 1:.{digits + 1}f}").matches(score % 1)
         try:
             claim = parse_claim("auc" + "".join(rng.choice(alphabet, rng.integers(8))))

@@ -105,6 +105,6 @@ def test_a_long_chain_is_reported_as_unread(tmp_path):
 
 
 def test_calls_that_multiply_stop_at_the_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr("auditor.lineage.static.expressions.MOST_STEPS", 5_000)
+    monkeypatch.setattr("auditor.lineage.static.expressions.MAX_STEPS", 5_000)
     code = "".join(f"def f{n}(): f{n + 1}(); f{n + 1}()\n" for n in range(40)) + "f0()"
     assert facts_of(code, tmp_path).unread == ("The script takes too many steps to follow to its end.",)

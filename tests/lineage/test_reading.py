@@ -54,7 +54,7 @@ def test_the_value_that_ends_a_cell_is_reported(tmp_path):
 
 
 def test_only_code_counts_against_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("auditor.inputs.script.MOST_CODE_CHARACTERS", 100)
+    monkeypatch.setattr("auditor.inputs.script.MAX_CODE_CHARACTERS", 100)
     assert facts_of(notebook(LEAK, outputs=["x" * 999]), tmp_path, "n.ipynb").leaks
     with pytest.raises(InputError, match="over 100 characters of code"):
         facts_of(notebook(LEAK, LEAK), tmp_path, "n.ipynb")

@@ -30,6 +30,8 @@ import auditor
 from auditor.errors import RefitError
 from auditor.policy import Policy
 from auditor.refit import workers
+from auditor.refit.fast_search import inner_score
+from auditor.refit.fast_search.inner_score import InnerScore
 from auditor.refit.repeats import is_settled
 from auditor.stats.metrics import ROC_AUC
 
@@ -185,3 +187,19 @@ def test_folds_may_choose_models_with_and_without_probabilities():
     by_hand = cross_validate(search, X, y, cv=folds, scoring="roc_auc", return_estimator=True)
     assert len({type(each.best_estimator_[-1]) for each in by_hand["estimator"]}) == 2
     assert audit(search, X, y, "auc=0.7").estimate.fold_scores == approx(by_hand["test_score"], abs=1e-12)
+
+
+def test_scikit_learn_takes_over_a_search_whose_shortcut_is_wrong(monkeypatch):
+    X, y = numeric()
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [1, 3, None]}, scoring="roc_auc").fit(
+        X, y
+    )
+
+    def fold_scores(**options):
+        return audit(search, X, y, "auc=0.7", checks=["interval"], repeats=1, **options).estimate.fold_scores
+
+    right, score = fold_scores(), inner_score.score
+    monkeypatch.setattr(inner_score, "score", lambda *given: InnerScore(1 - score(*given).exact))
+    assert fold_scores() == right
+    monkeypatch.setattr(inner_score, "score", None)
+    assert fold_scores(plain_search=True) == right

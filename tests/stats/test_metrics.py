@@ -53,7 +53,7 @@ def test_scores_equal_scikit_learns_with_ties_and_weights(metric):
 
 @every_metric
 def test_intervals_on_test_rows_cover_the_truth(metric, monkeypatch):
-    monkeypatch.setattr("auditor.stats.bootstrap._MOST_DRAWS", 200)
+    monkeypatch.setattr("auditor.stats.bootstrap._MAX_DRAWS", 200)
     rng = np.random.default_rng(1)
     true = metric.of(*simulate(metric, 200_000, rng))
     intervals = [spread_of(metric, *simulate(metric, 150, rng))(1.96) for _ in range(200)]

@@ -9,7 +9,6 @@ from auditor.evaluation.baselines.design_matrix import as_numbers, model_columns
 from auditor.evaluation.comparison import Comparison, compare
 from auditor.evaluation.estimate import basis
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.reconstruction.predictors import predictors
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
@@ -19,7 +18,7 @@ from auditor.wording import counted, listed
 _EVENTS_FOR_FLEXIBILITY = 200
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Would something simpler do as well?
 
     What it checks:
@@ -56,7 +55,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     # Only a small tree is simpler than a linear model of the columns as they are.
     is_plain = is_linear(case.model.estimator) and predictors(refits).count <= numbers.shape[1]
     level = [titles[key].lower() for key in tied if key.startswith("tree") or not is_plain]
-    sentences = [f"Clearly better than the model: {listed(better)}."] if better else []
+    if better:
+        sentences = [f"Clearly better than the model: {listed(better)}."]
+    else:
+        sentences = []
     sentences += [f"Something simpler is as good, as far as these rows can tell: {listed(level)}."] if level else []
     events = case.training_events
     if (kind := excess_capacity(case.model.estimator)) and events < _EVENTS_FOR_FLEXIBILITY * predictors(refits).count:
@@ -67,11 +69,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
             f"The challengers could not use all of {listed(lacking, most=3)}, so a lead over them shows little."
         )
     nearest = min(results.values(), key=lambda each: each.difference)
-    all_clear = (
-        "No challenger is clearly better, and no simpler one is as good."
-        if tied
-        else f"The model beats every challenger; the nearest trails by {lead(nearest)}."
-    )
+    if tied:
+        all_clear = "No challenger is clearly better, and no simpler one is as good."
+    else:
+        all_clear = f"The model beats every challenger; the nearest trails by {lead(nearest)}."
     return Finding(
         status="note" if sentences else "pass",
         summary=" ".join(sentences) or all_clear,

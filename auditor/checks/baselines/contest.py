@@ -11,7 +11,10 @@ def lead(comparison: Comparison) -> str:
 
 
 def as_point(label: str, comparison: Comparison) -> Point:
-    low, high = comparison.interval if comparison.interval.half_width < float("inf") else (None, None)
+    if comparison.interval.half_width < float("inf"):
+        low, high = comparison.interval
+    else:
+        low, high = (None, None)
     return Point(label, comparison.difference, low, high, "honest" if comparison.is_clear else "plain")
 
 
@@ -25,7 +28,12 @@ def contest(
 ) -> Finding:
     """`also` is a second comparison that the model must win as well."""
     undecided = next((each for each in (result, *(also[1:] if also else ())) if not each.is_better), None)
-    relation = "beats" if undecided is None else "is worse than" if result.is_worse else "is not shown to beat"
+    if undecided is None:
+        relation = "beats"
+    elif result.is_worse:
+        relation = "is worse than"
+    else:
+        relation = "is not shown to beat"
     summary = (
         f"The model {relation} {rival}: {metric.label} {number(result.own)} against "
         f"{number(result.other)}, a lead of {lead(result)}."
@@ -44,7 +52,9 @@ def contest(
                 f"Do not replace {rival} yet. Scoring both on about {rounded(undecided.rows_to_settle)} "
                 "rows would settle which is better."
             )
-    test = "" if result.p_value is None else f" ({p_value(result.p_value)})"
+    test = ""
+    if result.p_value is not None:
+        test = f" ({p_value(result.p_value)})"
     points = [
         as_point(f"Lead in {metric.label}", result),
         *([as_point("Lead in recall, at equal alarms", also[1])] if also else []),

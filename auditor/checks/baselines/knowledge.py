@@ -1,15 +1,14 @@
 from auditor.checks.baselines.contest import as_point, lead, leads_chart
-from auditor.evaluation.comparison import compare
+from auditor.evaluation.comparison import Comparison, compare
 from auditor.evaluation.estimate import basis
 from auditor.evaluation.knowledge import directions, features, pooling, priors, transfer
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.record import Finding, Table
 from auditor.refit.cache import RefitCache
 from auditor.wording import listed
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """What would prior knowledge buy?
 
     What it checks:
@@ -27,13 +26,12 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         Gelman and Hill (2007), Data Analysis Using Regression and Multilevel/Hierarchical Models.
     """
     known = case.knowledge
-    trials = (
-        []
-        if known is None
-        else [
+    if known is None:
+        trials = []
+    else:
+        trials = [
             trial for kind in (directions, features, pooling, priors, transfer) for trial in kind.trials(refits, known)
         ]
-    )
     if not trials:
         return Finding(status="skipped", summary="The claim declares no knowledge.")
     figures: dict[str, float] = {}
@@ -43,10 +41,11 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         models_lead = compare(refits, basis(refits).run, trial.informed, case.metric)
         for ablated, run in trial.ablations.items():
             gain = compare(refits, trial.informed, run, case.metric)
-            name = trial.name if len(trial.ablations) == 1 else f"{trial.name} (against {ablated})"
-            effects["Helps" if gain.is_better else "Hurts" if gain.is_worse else "No clear effect"].append(
-                name[0].lower() + name[1:]
-            )
+            if len(trial.ablations) == 1:
+                name = trial.name
+            else:
+                name = f"{trial.name} (against {ablated})"
+            effects[_effect(gain)].append(name[0].lower() + name[1:])
             lines.append(
                 [
                     f"{trial.name}, against {ablated}",
@@ -74,3 +73,9 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         table=Table(["Knowledge", f"Gain in {case.metric.label}", "Predictors", "Audited model's lead"], lines),
         chart=leads_chart(points, f"Gain in {case.metric.label} from the knowledge"),
     )
+
+
+def _effect(gain: Comparison) -> str:
+    if not gain.is_clear:
+        return "No clear effect"
+    return "Helps" if gain.is_better else "Hurts"

@@ -2,7 +2,6 @@ import numpy as np
 
 from auditor.evaluation.baselines.reversals import response
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.record import Curve, Finding, Series
 from auditor.refit.cache import RefitCache
 from auditor.wording import listed, rounded
@@ -10,7 +9,7 @@ from auditor.wording import listed, rounded
 _MIN_SHARE = 0.05
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Does the model follow the directions of effect that are known?
 
     What it checks:
@@ -26,7 +25,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     References:
         Goldstein and others (2015), Peeking inside the black box.
     """
-    directions = case.knowledge.directions if case.knowledge else {}
+    if case.knowledge:
+        directions = case.knowledge.directions
+    else:
+        directions = {}
     responses = {name: response(refits, name, way) for name, way in directions.items() if name in case.columns.taken}
     if not responses:
         return Finding(

@@ -4,14 +4,13 @@ from msgspec.structs import replace
 from auditor.checks.baselines.contest import contest, lead
 from auditor.evaluation.baselines.rule import against_rule, at_equal_alarms, disagreements
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
 from auditor.stats.metrics import PRECISION, RECALL, SPECIFICITY
 from auditor.wording import counted
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Does the model beat the rule that the expert already uses?
 
     What it checks:

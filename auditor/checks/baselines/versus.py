@@ -7,7 +7,6 @@ from auditor.evaluation.baselines.design_matrix import run_beside
 from auditor.evaluation.comparison import compare, on_same_folds
 from auditor.evaluation.estimate import basis
 from auditor.inputs.case import Case, StoredRival
-from auditor.policy import Policy
 from auditor.reconstruction.provenance import provenance
 from auditor.reconstruction.whole_recipe import whole_recipe
 from auditor.record import Finding
@@ -16,7 +15,7 @@ from auditor.refit.experiment import RECIPE
 from auditor.refit.results import FoldPredictions
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Does the model beat the one that it is said to improve on?
 
     What it checks:

@@ -2,12 +2,11 @@ import numpy as np
 
 from auditor.evaluation.estimate import basis, measure
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.privacy import MAX_HIDDEN_ROWS
 from auditor.record import Curve, Finding, Series
 from auditor.refit.cache import RefitCache
 from auditor.stats import calibration
-from auditor.stats.metrics import R2, find_metric
+from auditor.stats.metrics import R2, Metric, find_metric
 from auditor.stats.proportion import wilson
 from auditor.stats.types import Array
 from auditor.wording import listed, with_range
@@ -16,7 +15,7 @@ _SLIGHT, _FAR_OFF = 0.1, 2
 _MAX_BINS, _MIN_ROWS_IN_BIN = 10, 15
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Do the model's predictions mean what they say?
 
     What it checks:
@@ -35,7 +34,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         Van Calster and others (2019), Calibration: the Achilles heel of predictive analytics.
     """
     is_continuous = not case.outcome.task.has_classes
-    metric = R2 if is_continuous else find_metric("brier", case.outcome.task.metrics)
+    if is_continuous:
+        metric: Metric | None = R2
+    else:
+        metric = find_metric("brier", case.outcome.task.metrics)
     assert metric is not None
     if not basis(refits).run.supports(metric):
         return Finding(status="skipped", summary="The model gives no probabilities, so it has no calibration.")
@@ -52,18 +54,23 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
             low, high = value - measured.z * error, value + measured.z * error
             figures |= {name: value, f"{name}_low": low, f"{name}_high": high}
             spelled.append(f"{name} {with_range(value, low, high)}")
-            words = (
-                ("too extreme" if value > 0 else "no guide to the outcome", "too cautious")
-                if ideal
-                else ("too high", "too low")
-            )
+            if ideal:
+                words = ("too extreme" if value > 0 else "no guide to the outcome", "too cautious")
+            else:
+                words = ("too high", "too low")
             is_slight = abs(value - ideal) < _SLIGHT * (truth.std() if is_continuous and not ideal else 1)
-            faults += [] if is_slight else [words[0]] if high < ideal else [words[1]] if low > ideal else []
+            if high < ideal and not is_slight:
+                faults.append(words[0])
+            elif low > ideal and not is_slight:
+                faults.append(words[1])
     if not is_continuous:
         figures |= {"brier": measured.value, "brier_low": measured.interval.low, "brier_high": measured.interval.high}
         spelled.append(f"Brier score {with_range(measured.value, *measured.interval)}")
     noun = "predictions" if is_continuous else "risks"
-    opening = f"The {noun} are {listed(faults)}" if faults else f"The {noun} show no clear bias"
+    if faults:
+        opening = f"The {noun} are {listed(faults)}"
+    else:
+        opening = f"The {noun} show no clear bias"
     if "slope" not in figures:
         opening = f"The {noun} are constant, or part the classes perfectly, so they have no slope"
     summary, remedy = f"{opening}: {listed(spelled)}.", ""

@@ -88,7 +88,10 @@ def _without(refits: RefitCache, key: str, stated: str, otherwise: str, terms: T
     if abs(plain.value - declared) < claim.tolerance:
         return Finding(status="note", summary=f"{stated}, which does not move the {metric.label}.")
     material = refits.policy.scaled(refits.policy.material_gap, plain.value, relative=metric.is_relative)
-    best = plain.interval.low if metric.is_error else plain.interval.high
+    if metric.is_error:
+        best = plain.interval.low
+    else:
+        best = plain.interval.high
     is_needed = (
         may_warn and metric.sign * (declared - plain.value) > material and claim.excess_over(best) > claim.tolerance
     )

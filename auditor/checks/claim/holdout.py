@@ -2,13 +2,12 @@ from math import hypot
 
 from auditor.evaluation.estimate import measure, measure_run
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
 from auditor.wording import rounded, with_range
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Does the score collapse on untouched rows?
 
     What it checks:
@@ -29,7 +28,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         return Finding(status="skipped", summary="No untouched rows were given with --holdout.")
     other = refits.on(untouched)
     held = measure_run(other, other.saved_run(untouched.split.test), metric, is_widened=False)
-    kindest = held.interval.low if metric.is_error else held.interval.high
+    if metric.is_error:
+        kindest = held.interval.low
+    else:
+        kindest = held.interval.high
     noise = hypot(kindest - held.value, measure(refits, metric).interval.half_width)
     shortfall = case.claim.excess_over(held.value) - case.claim.tolerance
     scored = f"On the {held.rows:,} untouched rows the {metric.label} is {with_range(held.value, *held.interval)}"

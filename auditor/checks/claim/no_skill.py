@@ -9,7 +9,6 @@ from auditor.evaluation.estimate import Measurement, basis, is_textbook_case, la
 from auditor.evaluation.permutation import PermutationTest, needs_refits, permutation_test
 from auditor.evaluation.repairs import removed_columns
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.record import Finding, Point
 from auditor.refit.cache import RefitCache
 from auditor.refit.results import FoldPredictions
@@ -22,7 +21,7 @@ from auditor.wording import number, p_value, with_range
 _HARDLY_ANY = 0.05
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Does the model beat always giving the same answer?
 
     What it checks:
@@ -43,7 +42,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     References:
         Dietterich (1998), Approximate statistical tests for comparing supervised classification learning algorithms.
     """
-    metric = BALANCED_ACCURACY if case.metric in (RECALL, SPECIFICITY) else case.metric
+    if case.metric in (RECALL, SPECIFICITY):
+        metric = BALANCED_ACCURACY
+    else:
+        metric = case.metric
     run, measured = basis(refits).run, measure(refits, metric)
     if (naive := last_known_run(refits, metric)) is not None:
         return _against_last_known(refits, metric, compare(refits, run, naive, metric))
@@ -86,7 +88,9 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         remedy="" if is_ahead and beats_chance else _remedy(metric, rival),
         chart=chart,
     )
-    return finding if removed_columns(refits) else _with_events_found(case, run, finding)
+    if removed_columns(refits):
+        return finding
+    return _with_events_found(case, run, finding)
 
 
 def _with_events_found(case: Case, run: FoldPredictions, finding: Finding) -> Finding:
@@ -105,7 +109,10 @@ def _with_events_found(case: Case, run: FoldPredictions, finding: Finding) -> Fi
 
 def _against_last_known(refits: RefitCache, metric: Metric, result: Comparison) -> Finding:
     rival = "repeating the last known outcome"
-    relation = "beats" if result.is_better else "is not shown to beat"
+    if result.is_better:
+        relation = "beats"
+    else:
+        relation = "is not shown to beat"
     return Finding(
         status="pass" if result.is_better else "warn",
         summary=f"The model {relation} {rival}: {metric.label} {number(result.own)} against {number(result.other)}.",
@@ -117,9 +124,15 @@ def _against_last_known(refits: RefitCache, metric: Metric, result: Comparison) 
 
 
 def _describe(test: PermutationTest, skill: str) -> str:
-    how = "with the whole recipe refitted each time" if test.is_refitted else "of the scored rows"
+    if test.is_refitted:
+        how = "with the whole recipe refitted each time"
+    else:
+        how = "of the scored rows"
     count, hits = len(test.shuffled.values), sum(score >= test.observed for score in test.shuffled.values)
-    ending = ", and all fell far short" if test.p_value is None else f" ({p_value(test.p_value)})"
+    if test.p_value is None:
+        ending = ", and all fell far short"
+    else:
+        ending = f" ({p_value(test.p_value)})"
     return (
         f"Of {count:,} shuffles of the outcomes {how}, {hits or 'none'} reached the {skill} of the real ones{ending}. "
         f"They average {number(test.shuffled.mean, 2)}."
@@ -137,7 +150,10 @@ def _interval_of_lead(metric: Metric, measured: Measurement, constant: Array, ba
         seed=sample.seed,
         is_slow=metric.is_slow,
     )
-    paired = bootstrap.percentile_spread(lead, moved)(measured.z) if moved.size else Interval(-1.0, 1.0)
+    if moved.size:
+        paired = bootstrap.percentile_spread(lead, moved)(measured.z)
+    else:
+        paired = Interval(-1.0, 1.0)
     if metric is PRECISION:
         # A precision of three out of three resamples to itself, so the bootstrap alone would trust it.
         return Interval(min(paired.low, measured.interval.low - baseline), paired.high)

@@ -36,7 +36,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         Kohavi (1995), A study of cross-validation and bootstrap for accuracy estimation and model selection.
     """
     design = case.design
-    remarks = _holdout(case, design, policy) if isinstance(design, Holdout) else _folds(case, design, policy)
+    if isinstance(design, Holdout):
+        remarks = _holdout(case, design, policy)
+    else:
+        remarks = _folds(case, design, policy)
     if (luck := evidence_of(lucky_split(refits))) is not None:
         return _lucky(case, refits, luck, remarks)
     if not remarks:

@@ -47,7 +47,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     References:
         Kapoor and Narayanan (2023), Leakage and the reproducibility crisis in machine-learning-based science.
     """
-    finding = _on_unknown_rows(case, refits, policy) if case.split is None else _on_test_rows(case, refits, policy)
+    if case.split is None:
+        finding = _on_unknown_rows(case, refits, policy)
+    else:
+        finding = _on_test_rows(case, refits, policy)
     if isinstance(case.design, Holdout) and case.design.scripts_own:
         summary = f"{finding.summary} The script states another split: {case.design.scripts_own}."
         status = "fail" if finding.status == "fail" else "warn"
@@ -63,14 +66,15 @@ def _on_test_rows(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     claim, again = case.claim, replay(refits)
     score, is_refit = claim.spell(again.score, extra=1), again.source == "refit"
     figures = {"reproduced": again.score, "gap": claim.excess_over(again.score)}
-    rows = "the script's own test rows" if case.design.is_from_script else "the test rows"
+    if case.design.is_from_script:
+        rows = "the script's own test rows"
+    else:
+        rows = "the test rows"
     stated = f"{'Refitted on the training rows, the' if is_refit else 'The'} model scores {score} on {rows}"
     if again.gives_claim:
-        aside = (
-            " The saved model was fitted on all rows, as is usual after a test."
-            if again.is_known_to_be_refitted
-            else ""
-        )
+        aside = ""
+        if again.is_known_to_be_refitted:
+            aside = " The saved model was fitted on all rows, as is usual after a test."
         return Finding(status="pass", summary=f"{stated}, as claimed.{aside}", figures=figures, basis="measured")
     material = policy.scaled(policy.material_gap, again.score, relative=case.metric.is_relative)
     if case.design.is_out_of_fold and abs(figures["gap"]) <= material:
@@ -157,11 +161,12 @@ def _on_unknown_rows(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     draws, mistake = found.draws, mistakes.on_unknown_rows(refits, experiment)
     is_shown = found.judgement == "implausible" or mistake is not None
     best = max(draws.values, key=lambda value: case.metric.sign * value)
-    distance = (
-        f"The claim is {claim.excess_over(draws.mean) / draws.sd:.1f} standard deviations better than their mean."
-        if draws.sd > 1e-9
-        else "This protocol gives the same score every time."
-    )
+    if draws.sd > 1e-9:
+        distance = (
+            f"The claim is {claim.excess_over(draws.mean) / draws.sd:.1f} standard deviations better than their mean."
+        )
+    else:
+        distance = "This protocol gives the same score every time."
     return Finding(
         status="fail" if is_shown else "warn",
         summary=(
@@ -189,7 +194,10 @@ def _why_plausible(case: Case, found: Plausibility) -> str:
             f"The claim is a lucky but plausible draw: its protocol gives {number(found.draws.mean)}, "
             f"give or take {number(found.draws.sd)}."
         )
-    relation = "is more modest than" if claim.excess_over(found.expected) < -0.02 * claim.scale else "agrees with"
+    if claim.excess_over(found.expected) < -0.02 * claim.scale:
+        relation = "is more modest than"
+    else:
+        relation = "agrees with"
     return f"The claim {relation} a fresh cross-validation of the model as it was saved."
 
 
@@ -219,7 +227,9 @@ def _as_training_score(
 
 
 def _named(mistake: Mistake | None) -> str:
-    return "" if mistake is None else f" The claim equals {mistake.description}."
+    if mistake is None:
+        return ""
+    return f" The claim equals {mistake.description}."
 
 
 def _chart(case: Case, draws: ScoreDistribution) -> Histogram:

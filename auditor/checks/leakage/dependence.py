@@ -65,7 +65,9 @@ def undeclared(refits: RefitCache, words: DependenceWords) -> Finding:
 
 def _named(suspect: Suspect) -> str:
     """A column keeps its own spelling, even at the start of a sentence."""
-    return capital(suspect.column) if suspect.column.startswith("the prefix") else suspect.column
+    if suspect.column.startswith("the prefix"):
+        return capital(suspect.column)
+    return suspect.column
 
 
 def _what_it_showed(suspect: Suspect, words: DependenceWords) -> str:
@@ -85,7 +87,9 @@ def _collapse(refits: RefitCache, words: DependenceWords, suspect: Suspect) -> F
         f"{words.flaw.advice.remedy[0].lower()}{words.flaw.advice.remedy[1:]} If not, "
         "waive this check."
     )
-    inflation = measure_inflation(refits, words.flaw.leak) if words.dependence in case.structure.suspected else None
+    inflation = None
+    if words.dependence in case.structure.suspected:
+        inflation = measure_inflation(refits, words.flaw.leak)
     if inflation is None:
         summary = f"{opening}: the {skill} goes from {number(suspect.mixed, 2)} to {number(suspect.kept_apart, 2)}."
         return Finding(

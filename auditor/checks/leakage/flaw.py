@@ -88,7 +88,10 @@ class Flaw:
 
     def with_script(self, refits: RefitCache, from_model: Callable[[], Finding]) -> Finding:
         """Add what the training script shows to what the model and the data show."""
-        finding = from_model() if refits.case.can_refit else Finding(status="skipped", summary=no_recipe(refits.case))
+        if refits.case.can_refit:
+            finding = from_model()
+        else:
+            finding = Finding(status="skipped", summary=no_recipe(refits.case))
         reading = read_from_script(refits, self.leak.check)
         if isinstance(reading, Found):
             return self._with_leaks(refits, finding, reading.evidence)
@@ -107,7 +110,9 @@ class Flaw:
         leaks = sorted(leaks, key=lambda leak: not leak.uses_outcome)
         # A leak that the audit cannot undo has no price, whatever a refit seems to say.
         can_measure = refits.case.can_refit and all(is_undone(refits, self.leak, leak) for leak in leaks)
-        inflation = measure_inflation(refits, self.leak) if can_measure and leaks[0].way != "best split" else None
+        inflation = None
+        if can_measure and leaks[0].way != "best split":
+            inflation = measure_inflation(refits, self.leak)
         status = _status_of(refits, self.leak, leaks[0], inflation)
         if finding.status in ("warn", "fail"):
             is_confirmed = leaks[0].uses_outcome and not script_mismatch(refits)
@@ -128,15 +133,21 @@ class Flaw:
 def _status_of(refits: RefitCache, kind: Leak, leak: TracedLeak, inflation: Inflation | None) -> Status:
     """Return the status of a leak that only the script shows."""
     if not leak.uses_outcome:
-        return "warn" if inflation is not None and inflation.is_clear else "note"
+        if inflation is not None and inflation.is_clear:
+            return "warn"
+        return "note"
     if script_mismatch(refits) or not refits.case.can_refit:
         return "warn"
     if inflation is not None:
-        return "fail" if inflation.is_material else "warn"
+        if inflation.is_material:
+            return "fail"
+        return "warn"
     if kind is not TUNING and leak.way != "thinning" and not is_undone(refits, kind, leak):
         return "fail"  # the scored outcomes are in the table itself, and may be the whole of the score
     # Choosing among a few fits often costs nothing, so it fails only a claim that is beyond even the winner.
-    return "warn" if plausibility(refits, honest_experiment(refits)).draws is None else "fail"
+    if plausibility(refits, honest_experiment(refits)).draws is None:
+        return "warn"
+    return "fail"
 
 
 def worst(findings: Iterable[Finding]) -> Finding:

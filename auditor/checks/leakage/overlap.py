@@ -5,14 +5,13 @@ from auditor.detection import Found, NotAssessed
 from auditor.inputs.case import Case
 from auditor.leakage.duplicates import DUPLICATES, copied_rows, copies_that_matter, duplicate_count, inflation_by_copies
 from auditor.leakage.row_matching import Duplicates
-from auditor.policy import Policy
 from auditor.record import Finding, Status
 from auditor.refit.cache import RefitCache
 
 _FLAW = Flaw(DUPLICATES)
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Are the same rows on both sides?
 
     What it checks:
@@ -43,7 +42,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
 
 
 def _copies(case: Case, refits: RefitCache, found: Duplicates) -> Finding:
-    scored, others = ("rows", "other") if case.split is None else ("test rows", "training")
+    if case.split is None:
+        scored, others = ("rows", "other")
+    else:
+        scored, others = ("test rows", "training")
     summary = (
         f"{len(found.scored):,} of the {case.rows if case.split is None else case.scored_rows:,} {scored} are "
         f"{found.kind} copies of "

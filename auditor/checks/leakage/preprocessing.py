@@ -71,7 +71,9 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
 
 def _from_model_and_table(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     columns, finding = evidence_of(filled_by_class(refits)), _from_model(case, refits, policy)
-    return finding if columns is None else worst([_filled_gaps(refits, columns), finding])
+    if columns is None:
+        return finding
+    return worst([_filled_gaps(refits, columns), finding])
 
 
 def _filled_gaps(refits: RefitCache, columns: list[FilledColumn]) -> Finding:
@@ -135,7 +137,10 @@ def _fitted_on_all_rows(case: Case, refits: RefitCache, policy: Policy, leaked: 
     status: Status = "warn" if any(step.uses_outcome for step in leaked) else "note"
     if inflation is not None and inflation.is_clear:
         grave = policy.scaled(policy.material_gap, inflation.repaired, relative=case.metric.is_relative)
-        status = "fail" if inflation.amount > max(grave, inflation.half_width) else "warn"
+        if inflation.amount > max(grave, inflation.half_width):
+            status = "fail"
+        else:
+            status = "warn"
     summary = f"{listed(step.name for step in leaked)} learned from all rows, the scored ones included."
     return replace(_FLAW.finding(refits, status, summary, inflation, evidence), remedy=_FLAW.advice.remedy)
 

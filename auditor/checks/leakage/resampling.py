@@ -7,7 +7,6 @@ from auditor.evaluation.repairs import measure_inflation, resampled_before_split
 from auditor.inputs.case import Case
 from auditor.leakage.resampling import RESAMPLING, ThinnedTestRows, oversampled_rows, thinned_test_rows
 from auditor.leakage.row_matching import Duplicates
-from auditor.policy import Policy
 from auditor.reconstruction.balance import Rebalancing, rebalancing
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
@@ -22,7 +21,7 @@ _ADDED_BY = {
 }
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Was a class oversampled, or thinned, before the split?
 
     What it checks:
@@ -61,7 +60,10 @@ def _from_model(case: Case, refits: RefitCache) -> Finding:
     if any(map(is_sampler, walk_estimators(case.model.estimator))):
         summary = "The sampler is inside the model, so it acts on training rows alone."
         return Finding(status="pass", summary=summary, basis="read from the model")
-    cause = balance.reason if isinstance(balance, NotAssessed) else "The model was trained on the table's own balance."
+    if isinstance(balance, NotAssessed):
+        cause = balance.reason
+    else:
+        cause = "The model was trained on the table's own balance."
     return not_ruled_out(f"{cause} Rebalancing before the table was saved is not ruled out.")
 
 
@@ -69,17 +71,28 @@ def _added_rows(case: Case, refits: RefitCache, added: Duplicates) -> Finding:
     how = _ADDED_BY[added.kind]
     if not len(added.scored):
         return not_ruled_out(f"{len(added.redundant):,} training rows are {how}, and no test row is.", "measured")
-    rows = f"{case.rows:,} rows" if case.split is None else f"{case.scored_rows:,} test rows"
+    if case.split is None:
+        rows = f"{case.rows:,} rows"
+    else:
+        rows = f"{case.scored_rows:,} test rows"
     summary = f"{'' if added.is_complete else 'At least '}{len(added.scored):,} of the {rows} are {how}."
-    inflation = measure_inflation(refits, RESAMPLING) if added.is_complete else None
+    inflation = None
+    if added.is_complete:
+        inflation = measure_inflation(refits, RESAMPLING)
     is_shown = added.kind in ("exact", "interpolated") and (inflation is None or inflation.is_clear)
     finding = _FLAW.finding(refits, "fail" if is_shown else "warn", summary, inflation)
     return replace(finding, figures=finding.figures | {"copies": len(added.scored), "by_chance": added.expected})
 
 
 def _rebalanced(case: Case, refits: RefitCache, balance: Rebalancing) -> Finding:
-    how = "weighted" if balance.resampler.kind == "weights" else "rebalanced"
-    rows = "rows" if balance.rows is None else f"{balance.rows:,} rows"
+    if balance.resampler.kind == "weights":
+        how = "weighted"
+    else:
+        how = "rebalanced"
+    if balance.rows is None:
+        rows = "rows"
+    else:
+        rows = f"{balance.rows:,} rows"
     trained = (
         f"The model behaves as if trained on {rows} with the classes {how}; "
         f"the rarest is {balance.table_share:.0%} of the table's {case.rows:,}."

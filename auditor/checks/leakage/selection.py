@@ -92,7 +92,10 @@ def _before_the_model(case: Case, refits: RefitCache, policy: Policy) -> Finding
         return not_ruled_out(f"{uses}. They rank high on all rows, as real predictors would.", "measured", inflation)
     is_rare = choice.p_unseen <= policy.rare_chance and inflation is not None
     is_shown = is_rare and (case.split is not None or (plausibility(refits, repaired).z or 0) > _UNLIKELY_SD)
-    share = "exactly the top ones" if choice.is_exact else f"{choice.overlap} of them among the top {choice.count}"
+    if choice.is_exact:
+        share = "exactly the top ones"
+    else:
+        share = f"{choice.overlap} of them among the top {choice.count}"
     summary = f"{uses}: {share} by {choice.reselection.ranking.name} on all rows, the scored ones included."
     if choice.by_leftovers:
         summary = f"{uses}, and the rest lack the lucky matches that chance gives: the scored rows helped to choose."

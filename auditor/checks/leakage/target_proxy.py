@@ -17,7 +17,6 @@ from auditor.leakage.target import (
     proxies,
     ranked_columns,
 )
-from auditor.policy import Policy
 from auditor.reconstruction.predictors import predictors
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
@@ -37,7 +36,7 @@ _WAYS = {
 _MAX_NAMED = 3
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Does one column give the outcome away?
 
     What it checks:
@@ -103,6 +102,12 @@ def _found(case: Case, refits: RefitCache, found: list[Proxy]) -> Finding:
 
 
 def _alone(case: Case, proxy: Proxy) -> str:
-    measure = "rank correlation" if not case.outcome.task.has_classes else "AUC"
-    rest = "" if proxy.rest is None else f", against {number(proxy.rest, 2)} for the model without it"
+    if case.outcome.task.has_classes:
+        measure = "AUC"
+    else:
+        measure = "rank correlation"
+    if proxy.rest is not None:
+        rest = f", against {number(proxy.rest, 2)} for the model without it"
+    else:
+        rest = ""
     return f"{measure} {number(proxy.strength, 3 if proxy.rest is None else 2)} alone{rest}"

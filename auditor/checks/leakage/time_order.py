@@ -41,5 +41,7 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     if column is None or "time-order" in case.structure.suspected:
         return dependence.as_required(dependence.undeclared(refits, _WORDS), _WORDS, policy, "no time column was named")
     is_doubtful = policy.time is None and not looks_like_time(case.table[column])
-    doubt = f"{column} does not look like a date" if is_doubtful else None
+    doubt = None
+    if is_doubtful:
+        doubt = f"{column} does not look like a date"
     return dependence.as_required(dependence.declared(refits, _WORDS, column), _WORDS, policy, doubt)

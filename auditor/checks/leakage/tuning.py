@@ -7,7 +7,6 @@ from auditor.evaluation.repairs import explains_claim, measure_inflation
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
 from auditor.leakage.tuning import TUNING, choice_on_test_rows
-from auditor.policy import Policy
 from auditor.reconstruction.as_saved import as_saved
 from auditor.reconstruction.plausibility import plausibility, reproduces, resolution
 from auditor.reconstruction.replay import replay
@@ -20,7 +19,7 @@ _FLAW = Flaw(TUNING)
 _FOUR_DECIMALS = 1.01e-4
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Was the model scored on the folds or rows that chose its settings?
 
     What it checks:
@@ -59,7 +58,9 @@ def _from_model(case: Case, refits: RefitCache, tuners: list[Tuner]) -> Finding:
     tuner = (matching or tuners)[0]
     if case.split is not None:
         return _with_test_rows(case, refits, tuner, is_match=bool(matching))
-    return _when_matched(case, refits, tuner) if matching else _when_unmatched(case, refits, tuner)
+    if matching:
+        return _when_matched(case, refits, tuner)
+    return _when_unmatched(case, refits, tuner)
 
 
 def _with_test_rows(case: Case, refits: RefitCache, tuner: Tuner, *, is_match: bool) -> Finding:

@@ -1,12 +1,10 @@
 from auditor.inputs.case import Case
 from auditor.inputs.config.claim_set import DroppedClaim
-from auditor.policy import Policy
 from auditor.record import Finding
-from auditor.refit.cache import RefitCache
 from auditor.wording import listed
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case) -> Finding:
     """Did the branch take a model out of the gate?
 
     What it checks:

@@ -58,14 +58,16 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
 
 
 def _reviewers_terms(case: Case, policy: Policy) -> Terms:
-    weights = (
-        None
-        if policy.weights is None
-        else read_weights(case.table[find_column(case.table, policy.weights, "The data")])
-    )
+    if policy.weights is not None:
+        weights = read_weights(case.table[find_column(case.table, policy.weights, "The data")])
+    else:
+        weights = None
     if not case.outcome.task.has_event:
         return Terms(False, None, weights)
-    is_same_event = case.outcome.is_usual_event if policy.positive is None else case.outcome.is_event(policy.positive)
+    if policy.positive is None:
+        is_same_event: bool | None = case.outcome.is_usual_event
+    else:
+        is_same_event = case.outcome.is_event(policy.positive)
     if is_same_event is None:
         raise InputError(
             f"The policy's positive must be a label of '{case.outcome.name}': {' or '.join(case.outcome.class_names)}."
@@ -92,7 +94,11 @@ def _against(refits: RefitCache, run: FoldPredictions, metric: Metric, bar: floa
     measured = measure_run(refits, run, metric, is_widened=is_cross_validated(refits))
     low, high = measured.interval
     poorest, best = sorted([metric.sign * low, metric.sign * high])
-    status: Status = "pass" if poorest >= metric.sign * bar else "fail" if best < metric.sign * bar else "warn"
+    status: Status = "warn"
+    if poorest >= metric.sign * bar:
+        status = "pass"
+    elif best < metric.sign * bar:
+        status = "fail"
     relation, remedy = {
         "pass": ("meets", ""),
         "warn": ("is not shown to meet", f"Improve the model or add rows, until the whole interval meets {limit}."),

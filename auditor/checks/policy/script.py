@@ -1,11 +1,10 @@
 from auditor.inputs.case import Case
 from auditor.lineage.source import why_script_cannot_clear
-from auditor.policy import Policy
 from auditor.record import Finding, Location
 from auditor.refit.cache import RefitCache
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """Was the training script supplied, and could it be followed?
 
     What it checks:

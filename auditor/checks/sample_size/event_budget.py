@@ -53,7 +53,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     if used_the_outcome(refits):
         seen = Predictors(seen.terms + column_terms(case, tuple(unused_columns(refits))), seen.columns, seen.selectors)
     count = seen.count
-    means = _by_rows(case, refits, count) if not case.outcome.task.has_classes else _by_events(refits, policy, count)
+    if case.outcome.task.has_classes:
+        means = _by_events(refits, policy, count)
+    else:
+        means = _by_rows(case, refits, count)
     working = list(means.working)
     if is_selected:
         working.append("Columns were chosen by looking at the outcome, so every candidate counts, kept or not.")
@@ -61,7 +64,10 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         working.append("For a model as flexible as this one the budget is only a floor: it needs more data still.")
     budget = means.figures["budget"]
     spent = counted(count, "candidate predictor" if is_selected else "predictor")
-    cut = f"Cut the predictors to {int(budget)} by subject knowledge, or collect" if budget >= 1 else "Collect"
+    if budget >= 1:
+        cut = f"Cut the predictors to {int(budget)} by subject knowledge, or collect"
+    else:
+        cut = "Collect"
     summary = (
         f"The model has {spent}, and its {counted(means.figures['events'], means.unit)} support {round(budget, 1):,g}."
     )
@@ -101,7 +107,9 @@ def _by_events(refits: RefitCache, policy: Policy, count: int) -> _Budget:
     budget, strict, arithmetic = budgets(events, policy.events_per_predictor, policy.strict_events_per_predictor)
     figures = {"events": events, "budget": budget, "strict_budget": strict}
     working = [f"The {counted(rows, unit)} hold {counted(events, 'event')}. {arithmetic}"]
-    auc = _audited(refits, ROC_AUC) if case.outcome.task.has_event else None
+    auc = None
+    if case.outcome.task.has_event:
+        auc = _audited(refits, ROC_AUC)
     if auc is not None and auc >= MIN_AUC and count and 0 < events < rows:
         figures["riley_rows"] = needed = max(riley_rows(auc, count, events / rows))
         working.append(
@@ -127,14 +135,19 @@ def _by_rows(case: Case, refits: RefitCache, count: int) -> _Budget:
 def _without_made_up_rows(refits: RefitCache) -> Case:
     """A sampler's rows are no new events."""
     case, added = refits.case, evidence_of(oversampled_rows(refits))
-    return case if added is None else case.at(np.setdiff1d(case.train, added.redundant))
+    if added is None:
+        return case
+    return case.at(np.setdiff1d(case.train, added.redundant))
 
 
 def _training_units(case: Case) -> tuple[int, str]:
     """Return how many independent cases the model learns from, and what they are called."""
     if case.structure.groups is None:
         return case.training_rows, "training row"
-    share = case.training_rows / case.rows if case.split is None else 1
+    if case.split is None:
+        share = case.training_rows / case.rows
+    else:
+        share = 1
     return round(case.units(case.train) * share), "training subject"
 
 
@@ -151,5 +164,8 @@ def _parameter_table(seen: Predictors) -> Table | None:
     if not multi_parameter:
         return None
     rest = parameters_by_column[len(multi_parameter) :]
-    others = [(counted(len(rest), "other column"), sum(cost for _, cost in rest))] if rest else []
+    if rest:
+        others = [(counted(len(rest), "other column"), sum(cost for _, cost in rest))]
+    else:
+        others = []
     return Table(["Column", "Predictors"], [[name, f"{cost:,.0f}"] for name, cost in multi_parameter + others])

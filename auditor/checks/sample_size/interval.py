@@ -1,13 +1,12 @@
 from auditor.evaluation.estimate import estimate, is_textbook_case, measure
 from auditor.inputs.case import Case
-from auditor.policy import Policy
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
 from auditor.stats.proportion import standard_error, wald
 from auditor.wording import capital, digits_for, number, rounded
 
 
-def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
+def check(case: Case, refits: RefitCache) -> Finding:
     """What range of scores does the data support?
 
     What it checks:

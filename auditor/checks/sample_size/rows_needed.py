@@ -45,7 +45,9 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
             required = textbook
             working = [wald_working(value, margin, z=measured.z)]
     noun = "test rows" if on_test_rows else "rows"
-    subjects = "" if case.structure.groups is None else f" of {counted(case.units(basis(refits).run.rows), 'subject')}"
+    subjects = ""
+    if case.structure.groups is not None:
+        subjects = f" of {counted(case.units(basis(refits).run.rows), 'subject')}"
     pinned = f"{rows:,} {noun}{subjects} measure the {case.metric.label} to within ±{number(half_width)}"
     figures = {"rows": rows, "half_width": half_width, "margin": margin}
     if required is None:

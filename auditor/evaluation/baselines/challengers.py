@@ -30,7 +30,9 @@ ROWS_FOR_A_SMALL_TREE = 20_000
 def _weighting(case: Case) -> dict[str, Any]:
     """Without weights a challenger seldom calls a rare class, and would lose on recall or F1 for that alone."""
     is_by_class = case.metric.needs == "labels" and case.metric is not ACCURACY and case.outcome.threshold is None
-    return {"class_weight": "balanced"} if is_by_class else {}
+    if is_by_class:
+        return {"class_weight": "balanced"}
+    return {}
 
 
 def weightings(case: Case, challenger: Any) -> list[Any]:
@@ -42,13 +44,19 @@ def weightings(case: Case, challenger: Any) -> list[Any]:
 
 
 def _with_gaps_filled(numbers: pd.DataFrame, *steps: Any) -> Any:
-    imputer = [SimpleImputer(strategy="median", keep_empty_features=True)] if numbers.isna().any(axis=None) else []
+    if numbers.isna().any(axis=None):
+        imputer = [SimpleImputer(strategy="median", keep_empty_features=True)]
+    else:
+        imputer = []
     return make_pipeline(*imputer, *steps)
 
 
 def linear(case: Case, numbers: pd.DataFrame) -> Any:
     is_continuous = not case.outcome.task.has_classes
-    last = linear_model.Ridge() if is_continuous else linear_model.LogisticRegression(max_iter=300, **_weighting(case))
+    if is_continuous:
+        last = linear_model.Ridge()
+    else:
+        last = linear_model.LogisticRegression(max_iter=300, **_weighting(case))
     return _with_gaps_filled(numbers, StandardScaler(), last)
 
 
@@ -61,7 +69,10 @@ def _tuned(case: Case, numbers: pd.DataFrame, *, is_l1: bool) -> Any:
         return GridSearchCV(model, grid, cv=3, scoring="neg_mean_squared_error")
     if is_l1:
         # scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
-        penalty = {"penalty": "l1"} if last.get_params().get("penalty") == "l2" else {"l1_ratio": 1}
+        if last.get_params().get("penalty") == "l2":
+            penalty: dict[str, Any] = {"penalty": "l1"}
+        else:
+            penalty = {"l1_ratio": 1}
         last.set_params(solver="liblinear" if case.outcome.task.has_event else "saga", **penalty)
     return GridSearchCV(model, {f"{name}__C": strengths}, cv=3, scoring="neg_log_loss")
 
@@ -108,17 +119,19 @@ def readable_tree(refits: RefitCache, numbers: pd.DataFrame) -> Table:
             name, cut = str(numbers.columns[nodes.feature[node]]), nodes.threshold[node]
             is_low = values[:, nodes.feature[node]].astype(np.float32) <= cut
             is_level = name not in case.kinds
-            low, high = (
-                (name.replace(" = ", " ≠ ", 1), name)
-                if is_level
-                else (f"{name} ≤ {rounded(cut, 4)}", f"{name} > {rounded(cut, 4)}")
-            )
+            if is_level:
+                low, high = (name.replace(" = ", " ≠ ", 1), name)
+            else:
+                low, high = (f"{name} ≤ {rounded(cut, 4)}", f"{name} > {rounded(cut, 4)}")
             descend(nodes.children_left[node], [*conditions, low], members & is_low)
             descend(nodes.children_right[node], [*conditions, high], members & ~is_low)
             return
         answer = number(float(truth[members].mean()))
         if outcome.task.has_classes:
-            named = 1 if outcome.task.has_event else int(np.bincount(truth[members]).argmax())
+            if outcome.task.has_event:
+                named = 1
+            else:
+                named = int(np.bincount(truth[members]).argmax())
             answer = f"{np.mean(truth[members] == named):.0%} are “{outcome.class_names[named]}”"
         lines.append([" and ".join(conditions) or "always", f"{members.sum():,}", answer])
 

@@ -28,7 +28,10 @@ def model_columns(refits: RefitCache) -> list[str]:
     """Return the columns that the audited model reads, less any that give the outcome away."""
     if refits.case.stored is not None:
         raise CannotRefitError(no_recipe(refits.case))
-    leaking = honest_experiment(refits).scrambled if refits.case.can_refit else ()
+    if refits.case.can_refit:
+        leaking = honest_experiment(refits).scrambled
+    else:
+        leaking = ()
     return [name for name in refits.case.columns.taken if name in predictors(refits).columns and name not in leaking]
 
 
@@ -87,9 +90,16 @@ def run_challenger(
     most_rows: int | None = None,
 ) -> FoldPredictions:
     """With `chooses_again`, columns that the author picked by the outcome are picked again for the challenger too."""
-    again = honest_experiment(refits).reselection if chooses_again and refits.case.can_refit else None
-    reselection = again if again and set(again.chosen) <= set(numbers.columns) else None
-    refilled = honest_experiment(refits).refilled if chooses_again and refits.case.can_refit else ()
+    again = None
+    if chooses_again and refits.case.can_refit:
+        again = honest_experiment(refits).reselection
+    reselection = None
+    if again and set(again.chosen) <= set(numbers.columns):
+        reselection = again
+    if chooses_again and refits.case.can_refit:
+        refilled = honest_experiment(refits).refilled
+    else:
+        refilled = ()
     experiment = Experiment(reselection=reselection, refilled=refilled, most_training_rows=most_rows)
     return run_beside(
         refits,

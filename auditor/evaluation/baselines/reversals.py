@@ -37,6 +37,9 @@ def response(refits: RefitCache, column: str, direction: int) -> Response:
     )
     signed = direction * lines
     falls = np.maximum.accumulate(signed) - signed
-    step = int(np.maximum(-np.diff(signed, axis=0), 0).mean(axis=1).argmax()) if len(grid) > 1 else -1
+    if len(grid) > 1:
+        step = int(np.maximum(-np.diff(signed, axis=0), 0).mean(axis=1).argmax())
+    else:
+        step = -1
     share = float((falls.max(axis=0) > _SLIGHT * lines.std() + 1e-12).mean())
     return Response(grid, lines.mean(axis=1), share, (float(grid[step]), float(grid[step + 1])))

@@ -22,13 +22,19 @@ from auditor.tasks.predictions import Predictions
 def against_rule(refits: RefitCache, rule: Evaluated) -> tuple[Comparison, Metric]:
     """Return the comparison, and its metric: the claimed one wherever the rule can be given it."""
     case, own, metric = refits.case, basis(refits).run, refits.case.metric
-    values = rule.fires.astype(float) if rule.is_yes_no else filled(rule.values[:, None])[:, 0]
+    if rule.is_yes_no:
+        values = rule.fires.astype(float)
+    else:
+        values = filled(rule.values[:, None])[:, 0]
     if not case.outcome.task.has_classes:
         return compare(refits, own, on_same_folds(own, Predictions(values, values, None)), metric), metric
     if rule.is_yes_no and metric.needs != "probabilities":
         return compare(refits, own, _as_run(own, rule), metric), metric
     if case.training_rows == 0:  # no rows to learn a cut-off or a risk from
-        values = values if ROC_AUC.of(case.outcome.truth, values) >= 0.5 else -values
+        if ROC_AUC.of(case.outcome.truth, values) >= 0.5:
+            values = values
+        else:
+            values = -values
         return compare(refits, own, on_same_folds(own, Predictions(rule.fires, values, None)), ROC_AUC), ROC_AUC
     # The training rows turn the score into a risk and a cut-off, and show which way it points.
     numbers = pd.DataFrame({"the rule's score": values})

@@ -33,7 +33,10 @@ class PriorModel(BaseEstimator):  # type: ignore[misc]
         design = np.column_stack([(values - self.centre_) / scale, np.ones(len(values))])
         means = np.append(np.nan_to_num(self.means * scale), np.mean(labels) if self.is_continuous else 0)
         stated = np.where(np.isnan(self.sds), unit, self.sds * scale)
-        noise = _residual_variance(design, labels) if self.is_continuous else 1.0
+        if self.is_continuous:
+            noise = _residual_variance(design, labels)
+        else:
+            noise = 1.0
         spreads = [
             np.append(np.hypot(stated, unit * extra * scale), _VAGUE * unit).clip(1e-6 * unit)
             for extra in ([0] if self.extra_sds is None else self.extra_sds)
@@ -78,11 +81,9 @@ class PriorModel(BaseEstimator):  # type: ignore[misc]
         )
 
     def predict(self, features: Any) -> Array:
-        return (
-            self.linear(features)
-            if self.is_continuous
-            else np.asarray(self.classes_[(self.linear(features) > 0).astype(int)])
-        )
+        if self.is_continuous:
+            return self.linear(features)
+        return np.asarray(self.classes_[(self.linear(features) > 0).astype(int)])
 
     @available_if(lambda self: not self.is_continuous)  # type: ignore[untyped-decorator]
     def predict_proba(self, features: Any) -> Array:

@@ -52,14 +52,13 @@ def trials(refits: RefitCache, knowledge: Knowledge) -> Iterator[Trial]:
         for each in (PriorModel(means, sds, is_continuous, drifts), alone)
     ]
     side = event_side(case)
-    finding = (
-        "does not carry over: the two tables' coefficients differ"
-        if chance < _DOUBT
-        else "may carry over: the two tables' coefficients agree within noise"
-    )
-    copies = (
-        f" {counted(int((~is_new).sum()), 'row')} that this table also holds were left out." if not is_new.all() else ""
-    )
+    if chance < _DOUBT:
+        finding = "does not carry over: the two tables' coefficients differ"
+    else:
+        finding = "may carry over: the two tables' coefficients agree within noise"
+    copies = ""
+    if not is_new.all():
+        copies = f" {counted(int((~is_new).sum()), 'row')} that this table also holds were left out."
     yield Trial(
         "Transfer from the related table",
         run_challenger(refits, PriorModel(side * means, sds, is_continuous, drifts), numbers),

@@ -26,4 +26,6 @@ def training_part(refits: RefitCache, numbers: pd.DataFrame) -> tuple[Array, Arr
 
 def event_side(case: Case) -> int:
     """Knowledge is stated for the event, but a model's coefficients are for the class that sorts last."""
-    return -1 if case.outcome.classes and case.outcome.positive != max(case.outcome.classes) else 1
+    if case.outcome.classes and case.outcome.positive != max(case.outcome.classes):
+        return -1
+    return 1

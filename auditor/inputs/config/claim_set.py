@@ -30,8 +30,13 @@ def expand(patterns: Sequence[str], revision: str | None) -> list[Path]:
         # Path.glob would enter .venv.
         found = sorted(glob.glob(pattern, recursive=True)) if _is_glob(pattern) else [pattern]  # noqa: PTH207
         if not found:
-            earlier = [] if revision is None else [each.file for each in dropped_claims([pattern], [], revision)]
-            removed = f" This branch removes {listed(earlier)}." if earlier else ""
+            if revision is None:
+                earlier = []
+            else:
+                earlier = [each.file for each in dropped_claims([pattern], [], revision)]
+            removed = ""
+            if earlier:
+                removed = f" This branch removes {listed(earlier)}."
             raise InputError(
                 f"No claim file matches {pattern}.{removed} Write one with auditor init, or mend the pattern."
             )
@@ -48,7 +53,10 @@ def dropped_claims(patterns: Sequence[str], files: Sequence[Path], revision: str
     root, before = gate.root(), gate.files_at(revision)
     now = {gate.from_root(path): _model_of(read_toml(path, "claim"), gate.from_root(path)) for path in files}
     # A shell expands a glob to the files that remain, so with none given any claim file may have been meant.
-    globs = [gate.from_root(Path(each)) for each in patterns] if any(map(_is_glob, patterns)) else ["**/*.toml"]
+    if any(map(_is_glob, patterns)):
+        globs = [gate.from_root(Path(each)) for each in patterns]
+    else:
+        globs = ["**/*.toml"]
     dropped = []
     for name in (name for name in before if name in now or any(matches(name, each) for each in globs)):
         if name not in now and (root / name).is_file():

@@ -21,7 +21,7 @@ class CurveOptions(Struct, frozen=True, kw_only=True):
 
 _SHARED = (
     "data target positive threshold weights group time ignore columns model_key encoding folds seed jobs"
-    " scheduler trust module"
+    " scheduler plain_search trust module"
 )
 CURVE_DOCS = {
     "model": Doc("FILE", "A model, fitted or not. Repeat it to compare several.", "many"),

@@ -41,7 +41,10 @@ def fetch_branch(name: str) -> str:
     """
     name = name.removeprefix("refs/heads/")
     reference = f"refs/remotes/origin/{name}"
-    depth = ["--depth=1"] if _git("rev-parse", "--is-shallow-repository").strip() == b"true" else []
+    if _git("rev-parse", "--is-shallow-repository").strip() == b"true":
+        depth = ["--depth=1"]
+    else:
+        depth = []
     try:
         _git("fetch", "--no-tags", *depth, "origin", f"+refs/heads/{name}:{reference}")
     except InputError as error:

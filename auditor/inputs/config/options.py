@@ -83,6 +83,9 @@ class Options(Struct, frozen=True, kw_only=True):
     scheduler: Annotated[
         str | None, Doc("ADDRESS", "Send the refits, and the data, to this Dask scheduler.", reviewer=True)
     ] = None
+    plain_search: Annotated[
+        bool, Doc("", "Let scikit-learn run every search, without the shortcuts.", "flag", reviewer=True)
+    ] = False
     trust: Annotated[
         bool, Doc("", "Load a model file that names code outside the allow-list.", "flag", reviewer=True)
     ] = False
@@ -117,7 +120,8 @@ def parse_options(given: Mapping[str, Any]) -> Options:
 
 
 def refuse_unknown(given: Mapping[str, Any], docs: Mapping[str, Doc]) -> None:
-    for name in given.keys() - docs.keys():
+    if unknown := given.keys() - docs.keys():
+        name = min(unknown)
         raise InputError(f"There is no option '{name}'. {suggestion(name, docs)}")
 
 
@@ -141,10 +145,21 @@ def convert_options(given: Mapping[str, Any], schema: type[Schema]) -> Schema:
 
 def _plain(value: Any, doc: Doc) -> Any:
     if doc.kind == "many":
-        return [value] if isinstance(value, str) else value
+        if isinstance(value, str):
+            return [value]
+        return value
     if doc.kind == "list":
-        names = value.split(",") if isinstance(value, str) else value if hasattr(value, "__iter__") else [value]
+        if isinstance(value, str):
+            names = value.split(",")
+        elif hasattr(value, "__iter__"):
+            names = value
+        else:
+            names = [value]
         return [str(name).strip() for name in names if str(name).strip()]
     if isinstance(value, str) and doc.metavar in ("SIZE", "P", "X") and re.fullmatch(r"\d*\.?\d+%?", value):
-        return float(value[:-1]) / 100 if value.endswith("%") else float(value)
-    return value.item() if getattr(value, "shape", None) == () else value
+        if value.endswith("%"):
+            return float(value[:-1]) / 100
+        return float(value)
+    if getattr(value, "shape", None) == ():
+        return value.item()
+    return value

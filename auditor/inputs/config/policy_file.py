@@ -25,9 +25,10 @@ def read_policy(source: Any, revision: str | None = None) -> tuple[Policy, tuple
         return Policy(), ()
     if is_path(source):
         path = Path(source)
-        name, content = (
-            (shown_path(path), read_bytes(path, "policy")) if revision is None else gate.read_at(revision, path)
-        )
+        if revision is None:
+            name, content = (shown_path(path), read_bytes(path, "policy"))
+        else:
+            name, content = gate.read_at(revision, path)
         policy = _checked(parse_toml(content, name, "policy"), f"The policy {name}")
         return policy, (hash_of("policy", name, content),)
     policy = _checked(source, "The policy")
@@ -51,7 +52,10 @@ def _checked(values: Any, name: str) -> Policy:
 
 def policy_for(policy: Policy, options: Options, dropped: Sequence[DroppedClaim] = ()) -> Policy:
     """Return the policy as it applies to the audited model. Under a gate, globs match from the repository's root."""
-    model = options.predictions if options.model is None else options.model
+    if options.model is None:
+        model = options.predictions
+    else:
+        model = options.model
     if not is_path(model):
         own = policy.for_model(IN_MEMORY, is_from_root=True)
     elif options.gate is None:

@@ -110,7 +110,9 @@ def _find_allowed(module: str, name: str) -> tuple[Any] | None:
     if as_in_numpy_1 in ("numpy", "numpy.core._multiarray_umath", "scipy.special._ufuncs"):
         found = vars(import_module(module)).get(name)
         is_arithmetic = isinstance(found, np.ufunc) or (isinstance(found, type) and issubclass(found, np.generic))
-        return (found,) if is_arithmetic else None
+        if is_arithmetic:
+            return (found,)
+        return None
     if package not in _ESTIMATOR_PACKAGES or any(part.startswith(_NEVER_IMPORTED) for part in submodules):
         return None
     import_module(module)
@@ -118,5 +120,7 @@ def _find_allowed(module: str, name: str) -> tuple[Any] | None:
     if module in _PLAIN_CLASS_MODULES and name.startswith("__pyx_unpickle_") and found is not None:
         return (found,)
     if isinstance(found, type) and found.__module__ == module:
-        return (found,) if issubclass(found, BaseEstimator) or module in _PLAIN_CLASS_MODULES else None
+        if issubclass(found, BaseEstimator) or module in _PLAIN_CLASS_MODULES:
+            return (found,)
+        return None
     return None

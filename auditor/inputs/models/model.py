@@ -53,7 +53,10 @@ def read_model(
         saved, digest = load_model(path, content, trust=trust, own_code=own_code), hash_of(role, path, content)
     else:
         name, saved, digest = "The model", source, hash_of(role, IN_MEMORY, _digest(source))
-    estimator, notices = _from_dictionary(saved, name, key) if isinstance(saved, Mapping) else (saved, ())
+    if isinstance(saved, Mapping):
+        estimator, notices = _from_dictionary(saved, name, key)
+    else:
+        estimator, notices = (saved, ())
     _refuse_unusable(estimator, name)
     if is_path(source) and not trust:
         _refuse_reaching_out(estimator, name)
@@ -63,24 +66,30 @@ def read_model(
         task = REGRESSION if is_regressor(estimator) else None
         return Model(estimator, name, task, can_refit=True, hash=digest, is_fitted=False)
     names, width = _columns_of(estimator)
-    lists = [value for value in saved.values() if isinstance(value, list | tuple)] if isinstance(saved, Mapping) else []
+    if isinstance(saved, Mapping):
+        lists = [value for value in saved.values() if isinstance(value, list | tuple)]
+    else:
+        lists = []
     columns = next(
         (tuple(each) for each in lists if len(each) == width and all(isinstance(item, str) for item in each)), ()
     )
     classes = getattr(estimator, "classes_", None)
-    known = (
-        ()
-        if classes is None or "Regressor" in type(pipeline_steps(estimator)[-1]).__name__
-        else tuple(np.asarray(classes).tolist())
-    )
+    if classes is None or "Regressor" in type(pipeline_steps(estimator)[-1]).__name__:
+        known = ()
+    else:
+        known = tuple(np.asarray(classes).tolist())
     can_refit = _can_refit(estimator)
     return Model(estimator, name, _task_of(known, can_refit), known, names, width, can_refit, digest, columns, notices)
 
 
 def _task_of(classes: tuple[Any, ...], can_refit: bool) -> Task | None:
     if classes:
-        return BINARY if len(classes) == 2 else MULTICLASS
-    return REGRESSION if can_refit else None
+        if len(classes) == 2:
+            return BINARY
+        return MULTICLASS
+    if can_refit:
+        return REGRESSION
+    return None
 
 
 def _from_dictionary(saved: Mapping[Any, Any], name: str, key: str | None) -> tuple[Any, tuple[str, ...]]:
@@ -132,7 +141,9 @@ def _columns_of(estimator: Any) -> tuple[tuple[str, ...] | None, int | None]:
     if first is None or hasattr(pipeline_steps(estimator)[0], "build_analyzer"):
         return None, None
     found = getattr(first, "feature_names_in_", getattr(first, "feature_names_", None))
-    names = None if found is None else tuple(str(each) for each in found)
+    names = None
+    if found is not None:
+        names = tuple(str(each) for each in found)
     # LightGBM and CatBoost make names up for the columns of an array.
     if names and all(name in (str(position), f"Column_{position}") for position, name in enumerate(names)):
         return None, len(names)

@@ -55,4 +55,6 @@ _BY_NAME = {
 def find(module: str, name: str) -> tuple[Any] | None:
     if module in ("scipy.stats._continuous_distns", "scipy.stats._discrete_distns") and name.endswith("_gen"):
         return (Inert,)
-    return (_BY_NAME[module, name],) if (module, name) in _BY_NAME else None
+    if (module, name) in _BY_NAME:
+        return (_BY_NAME[module, name],)
+    return None

@@ -39,7 +39,10 @@ def _unpacked(content: bytes) -> bytes:
 
 
 def _refusal(path: Path, package: str, version: str | None) -> InputError:
-    wanted = f"{package}=={version}" if version else f"the {package} that trained it"
+    if version:
+        wanted = f"{package}=={version}"
+    else:
+        wanted = f"the {package} that trained it"
     return InputError(
         f"{path} was saved by {package} {version or 'of another version'}, and the one installed may score it "
         f"differently. Install {wanted} and run the audit again."

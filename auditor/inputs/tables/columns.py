@@ -8,8 +8,8 @@ from auditor.errors import InputError
 from auditor.inputs.models.model import Model
 from auditor.inputs.tables.table import Table, find_column, is_unnamed
 from auditor.names import Lookup
-from auditor.privacy import column_suggestion, listed_columns
-from auditor.wording import counted, listed
+from auditor.privacy import listed_columns, looks_like_data
+from auditor.wording import counted, listed, nearest, suggestion
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,10 @@ def _with_dummies(
 def _refuse_missing(frame: pd.DataFrame, wanted: tuple[str, ...], name: str) -> None:
     missing = [column for column in wanted if column not in frame.columns]
     if missing:
-        hint = column_suggestion(missing[0], frame.columns.difference(list(wanted)))
-        remedy = hint if hint.endswith("?") else "Give the table that the model was trained from."
+        others = list(frame.columns.difference(list(wanted)))
+        remedy = "Give the table that the model was trained from."
+        if nearest(missing[0], others) and not looks_like_data(others):
+            remedy = suggestion(missing[0], others)
         raise InputError(
             f"{name} lacks {counted(len(missing), 'column')} that the model takes: {listed(missing)}. {remedy}"
         )

@@ -70,7 +70,8 @@ def _find_header(head: list[str], name: str, target: str | None) -> tuple[int, s
         # A title may mention the target, but only the header is about as wide as the rows.
         if filled(layout) >= widest - 1 and filled(layout) > widest / 2:
             return layout
-        fallback = layout if fallback is None or filled(layout) > filled(fallback) else fallback
+        if fallback is None or filled(layout) > filled(fallback):
+            fallback = layout
     if fallback is None:
         raise InputError(f"{name} has no column '{target}'. {_advice(layouts, str(target))}")
     return fallback
@@ -131,10 +132,9 @@ def _with_local_numbers_read(table: pd.DataFrame, name: str) -> pd.DataFrame:
         )
     for column in by_comma | by_point:
         is_by_comma = column not in by_point or (column in by_comma and bool(by_comma - by_point))
-        digits = (
-            texts[column].str.replace(".", "").str.replace(",", ".")
-            if is_by_comma
-            else texts[column].str.replace(",", "")
-        )
+        if is_by_comma:
+            digits = texts[column].str.replace(".", "").str.replace(",", ".")
+        else:
+            digits = texts[column].str.replace(",", "")
         table[column] = pd.to_numeric(digits)
     return table

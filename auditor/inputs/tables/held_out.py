@@ -77,4 +77,6 @@ def _test_rows_in_data(frame: pd.DataFrame, boundary: int) -> Array | None:
         return pd.MultiIndex.from_arrays([rows, rows.groupby(rows).cumcount()])
 
     positions = numbered(data).get_indexer(numbered(test))
-    return positions if (positions >= 0).all() else None
+    if (positions >= 0).all():
+        return positions
+    return None

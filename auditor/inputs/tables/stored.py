@@ -58,11 +58,19 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
     ranks = [column for column in names if column not in calls]
     if len(calls) > 1:
         raise _ambiguous(name, calls)
-    labels = frame[calls[0]].map(label_key).map(positions).to_numpy().astype(outcome.truth.dtype) if calls else None
-    read = [f"the predicted class is column {calls[0]}"] if calls else []
+    labels = None
+    if calls:
+        labels = frame[calls[0]].map(label_key).map(positions).to_numpy().astype(outcome.truth.dtype)
+    if calls:
+        read = [f"the predicted class is column {calls[0]}"]
+    else:
+        read = []
     if not ranks:
         assert labels is not None
-        hard = labels.astype(float) if outcome.task.has_event else np.eye(len(outcome.classes))[labels]
+        if outcome.task.has_event:
+            hard = labels.astype(float)
+        else:
+            hard = np.eye(len(outcome.classes))[labels]
         return Predictions(labels, hard, None), f"In {name}, {read[0]}."
     scores = _scores(frame, ranks, name, outcome)
     are_risks = bool(((scores >= 0) & (scores <= 1)).all()) and (
@@ -108,7 +116,8 @@ def _prediction_columns(frame: pd.DataFrame, name: str, outcome: Outcome) -> lis
 
 def _numbers(frame: pd.DataFrame, columns: list[str], name: str) -> Array:
     values = frame[columns].apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
-    for row, column in np.argwhere(~np.isfinite(values)):
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
         raise InputError(
             f"In {name}, column '{columns[column]}' holds neither a number nor one of the outcome's labels "
             f"in data row {row + 1}."
@@ -127,7 +136,9 @@ def _scores(frame: pd.DataFrame, columns: list[str], name: str, outcome: Outcome
     column = by_class.get(1, columns[0])
     values = _numbers(frame, [column], name)[:, 0]
     if _class_of(column, outcome) == 0:
-        return 1 - values if ((values >= 0) & (values <= 1)).all() else -values
+        if ((values >= 0) & (values <= 1)).all():
+            return 1 - values
+        return -values
     events = outcome.rarer_count()
     if _class_of(column, outcome) is None and ROC_AUC.of(outcome.truth, values) < 0.5 - 1 / np.sqrt(events):
         raise InputError(

@@ -34,7 +34,9 @@ class Table:
 
 def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
     """Read the rows. `target` is a column's name, or the outcomes themselves."""
-    column = str(target) if isinstance(target, str | int) else None
+    column = None
+    if isinstance(target, str | int):
+        column = str(target)
     if is_path(source):
         name, content = shown_path(source), read_bytes(Path(source), role)
         frame = parse_table(content, name, target=column, encoding=encoding)
@@ -48,7 +50,10 @@ def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
     if target is None:  # the caller will find the outcome, so for now a row counts if it holds anything
         outcome = frame.notna().any(axis=1).where(lambda filled: filled)
     else:
-        outcome = _as_outcome(target, len(frame), name) if column is None else frame[column]
+        if column is None:
+            outcome = _as_outcome(target, len(frame), name)
+        else:
+            outcome = frame[column]
     if not is_path(source):
         content = _as_bytes(frame, outcome)
     digest = hash_of(role, name if is_path(source) else IN_MEMORY, content)
@@ -60,7 +65,10 @@ def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
         raise InputError(f"{name} has no rows with an outcome. Check the file and --target.")
     unlabelled = frame[~has_outcome].dropna(how="all").infer_objects()
     left_out = len(unlabelled)
-    notices = (f"{name}: {counted(left_out, 'row')} with no outcome left out.",) if left_out else ()
+    if left_out:
+        notices: tuple[str, ...] = (f"{name}: {counted(left_out, 'row')} with no outcome left out.",)
+    else:
+        notices = ()
     if not has_outcome.all():
         frame, outcome = frame[has_outcome].reset_index(drop=True), outcome[has_outcome].reset_index(drop=True)
         # Empty rows turn a column of True and False into one of objects.
@@ -89,14 +97,18 @@ def is_unnamed(column: str) -> bool:
 
 def _as_frame(source: Any, role: str) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
-        for column in source.columns[source.columns.duplicated()]:
+        if source.columns.has_duplicates:
+            column = source.columns[source.columns.duplicated()][0]
             raise InputError(f"The {role} table has more than one column named '{column}'. Rename or remove one.")
         return source
     if type(source).__module__.startswith("polars") and hasattr(source, "get_columns"):
         return pd.DataFrame({column.name: column.to_numpy() for column in source.get_columns()})
     if isinstance(source, pd.Series):
         return source.to_frame()
-    values = source.toarray() if hasattr(source, "toarray") else source
+    if hasattr(source, "toarray"):
+        values = source.toarray()
+    else:
+        values = source
     try:
         if np.ndim(values) == 2:
             return pd.DataFrame(values).infer_objects()
@@ -107,7 +119,8 @@ def _as_frame(source: Any, role: str) -> pd.DataFrame:
 
 def _as_outcome(values: Any, rows: int, name: str) -> "pd.Series[Any]":
     flat = np.asarray(values)
-    flat = flat if flat.dtype.kind in "biuf" else np.asarray(values, dtype=object)
+    if flat.dtype.kind not in "biuf":
+        flat = np.asarray(values, dtype=object)
     if flat.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{name} has {counted(rows, 'row')}, but the target has shape {flat.shape}. Give one a row.")
     return pd.Series(flat.ravel(), name=getattr(values, "name", None))

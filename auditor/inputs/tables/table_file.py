@@ -56,7 +56,9 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
     limits.refuse_shape(about.num_rows, about.num_columns, name)
     limits.refuse_size(sum(about.row_group(each).total_byte_size for each in range(about.num_row_groups)), name)
     frame = pd.read_parquet(io.BytesIO(content))
-    return frame.reset_index() if any(frame.index.names) else frame
+    if any(frame.index.names):
+        return frame.reset_index()
+    return frame
 
 
 def _excel(content: bytes, name: str, target: str | None) -> pd.DataFrame:

@@ -92,5 +92,8 @@ def _wording(violation: Violation) -> tuple[LeakKind, str, tuple[str, str]]:
         return "preprocessing", f"Columns are chosen by {what} of rows that are later scored.", _SELECT
     if violation.uses_outcome:
         return "preprocessing", f"{subject} uses the outcome of rows that are later scored.", _ENCODE
-    verb = "is taken from" if kind == "statistic" else "learns from"
+    if kind == "statistic":
+        verb = "is taken from"
+    else:
+        verb = "learns from"
     return "preprocessing", f"{subject} {verb} rows that are later scored.", _TRANSFORM

@@ -71,7 +71,10 @@ class Calls(Expressions):
                 if value.entries is None or value.element or value.taints:
                     keywords[UNSEEN_KEYWORDS] = Value(taints=taints_in(value, keywords.get(UNSEEN_KEYWORDS, value)))
         # In a chain over several lines, the method's own line is the one to show.
-        line = node.func.end_lineno if isinstance(node.func, ast.Attribute) else node.lineno
+        if isinstance(node.func, ast.Attribute):
+            line = node.func.end_lineno
+        else:
+            line = node.lineno
         return Call(name, positional, keywords, Location(self.file, line, self.cell), self.state, self.conditions)
 
     def _apply(self, callee: Value, call: Call) -> Value:
@@ -83,9 +86,9 @@ class Calls(Expressions):
                 self._apply(self.attribute(instance, "__init__"), call)
             return instance
         if callee.kind == "object":
-            return (
-                estimators.predict(callee, call.positional[0], self.state) if callee.fit and call.positional else callee
-            )
+            if callee.fit and call.positional:
+                return estimators.predict(callee, call.positional[0], self.state)
+            return callee
         if call.name == "delayed" and call.positional:
             return call.positional[0]
         if call.name == "Parallel":
@@ -130,7 +133,9 @@ class Calls(Expressions):
         item = subject.copy_with(is_structural=is_by_row or is_by_cell)
 
         def applied(value: Value) -> Value:
-            return self.invoke(value.function, [item], {}).copy_with(is_structural=False) if value.function else value
+            if value.function:
+                return self.invoke(value.function, [item], {}).copy_with(is_structural=False)
+            return value
 
         call.positional = [applied(each) for each in call.positional]
         call.keywords = {name: applied(each) for name, each in call.keywords.items()}
@@ -140,7 +145,10 @@ class Calls(Expressions):
         if node in self._stack:
             return combine(*positional, *keywords.values())
         self.called.add(node)
-        given = [function.receiver, *positional] if function.receiver else positional
+        if function.receiver:
+            given = [function.receiver, *positional]
+        else:
+            given = positional
         with self.setting(
             scope=Scope(function.scope),
             cell=function.cell,

@@ -9,15 +9,23 @@ def call_builtin(call: Call) -> Value | None:
     name, first = call.name, call.argument(0) or Value()
     if name in ("int", "float", "round") and isinstance(first.constant, int | float):
         is_unchanged = name == "float" or isinstance(first.constant, int)
-        return first if is_unchanged else Value()
+        if is_unchanged:
+            return first
+        return Value()
     if name in ("list", "tuple", "set", "tqdm", "iter", "reversed", "copy", "deepcopy"):
-        return first.copy_with() if call.positional else Value(items=[])
+        if call.positional:
+            return first.copy_with()
+        return Value(items=[])
     if name in ("dict", "defaultdict", "OrderedDict"):
-        return first.copy_with() if call.positional and name == "dict" else Value(entries=dict(call.keywords))
+        if call.positional and name == "dict":
+            return first.copy_with()
+        return Value(entries=dict(call.keywords))
     if name == "DataFrame" and of_kind(taints_in(first), "score") and not combine(first).rows:
         # A table of results keeps its columns apart, since one may choose and another be reported.
         table = first if first.entries else any_item(first)
-        return table.copy_with() if table.entries else None
+        if table.entries:
+            return table.copy_with()
+        return None
     if name == "next":
         return any_item(first)
     if name in ("range", "linspace", "logspace", "geomspace"):
@@ -44,7 +52,9 @@ def call_method(receiver: Value, call: Call) -> Value:
     if name in ("append", "add", "insert") and receiver.kind == "plain" and call.positional:
         add_item(receiver, call.state.collected(call.positional[-1]))
         # A data frame returns itself with the row added, where a list returns nothing.
-        return Value() if receiver.items is not None else receiver
+        if receiver.items is not None:
+            return Value()
+        return receiver
     if name in ("extend", "update"):
         for key, value in ((first.entries or {}) | call.keywords).items():
             write(receiver, [Key(Value(constant=key))], value)
@@ -70,4 +80,6 @@ def call_method(receiver: Value, call: Call) -> Value:
     if name in ("head", "tail") and first.constant == 1:
         return winner(receiver)
     result = combine(receiver, *call.arguments)
-    return result.copy_with(taints=result.taints - of_kind(result.taints, "score")) if name == "index" else result
+    if name == "index":
+        return result.copy_with(taints=result.taints - of_kind(result.taints, "score"))
+    return result

@@ -53,7 +53,9 @@ def construct(call: Call, *, is_foreign: bool = False) -> Value:
 
 def _note_construction(call: Call) -> None:
     def stated(value: Value) -> object:
-        return value.constant if value.is_known else UNSTATED
+        if value.is_known:
+            return value.constant
+        return UNSTATED
 
     keywords = tuple((name, stated(value)) for name, value in call.keywords.items())
     call.state.constructions[Construction(call.name, tuple(map(stated, call.positional)), keywords)] = None
@@ -72,7 +74,9 @@ def _folds(call: Call, splitter: Value) -> Value:
 def call_method(model: Value, call: Call) -> Value:
     name, features = call.name, call.argument(0, "X", "x", "data", "raw_documents")
     if name == "split":
-        return model.copy_with(kind="plain") if model.is_folds else _folds(call, Value())
+        if model.is_folds:
+            return model.copy_with(kind="plain")
+        return _folds(call, Value())
     if name in ("set_params", "set_output", "add"):
         model.taints |= of_kind(taints_in(*call.arguments), "tuning")
         call.state.changes_settings |= name == "set_params"
@@ -88,7 +92,9 @@ def call_method(model: Value, call: Call) -> Value:
             return model
     if name in ("transform", "fit_transform", "fit_predict") or words.LABEL_FREE_TRANSFORM.fullmatch(model.name):
         table = call.state.as_table(features)
-        return table if name == "inverse_transform" else table.with_taints(_learned_by(model))
+        if name == "inverse_transform":
+            return table
+        return table.with_taints(_learned_by(model))
     if name in words.PREDICTIONS:
         return predict(model, features, call.state)
     if name in ("score", "evaluate"):
@@ -129,7 +135,10 @@ def _fit(model: Value, call: Call, features: Value, outcome: Value | None) -> No
     state = call.state
     fit = _training(model, call, features, outcome)
     watched = call.given(None, "validation_data", "eval_set", "evals", "valid_sets")
-    watched_rows = _watched_rows(watched, fit.rows) if watched else frozenset()
+    if watched:
+        watched_rows = _watched_rows(watched, fit.rows)
+    else:
+        watched_rows = frozenset()
     if words.SEARCH.fullmatch(model.name):
         fit = fit._replace(choice=search_choice(model, fit, state))
     elif watched_rows and _stops_early(model, call):
@@ -154,7 +163,10 @@ def _search_score(fit: Fit, state: AnalysisState) -> Taint:
 
 def search_choice(search: Value, fit: Fit, state: AnalysisState) -> Taint:
     order = _search_score(fit, state).order
-    what = "the study" if search.name == "create_study" else search.name
+    if search.name == "create_study":
+        what = "the study"
+    else:
+        what = search.name
     return Taint("tuning", what, fit.rows, fit.location, True, order=order, among=frozenset({order}))
 
 
@@ -243,15 +255,23 @@ def cross_validate(call: Call) -> Value:
 def attribute(model: Value, name: str, state: AnalysisState) -> Value:
     fit = model.fit
     if fit is None:
-        return model if name in ("named_steps", "steps", "fit") else Value(taints=model.taints)
+        if name in ("named_steps", "steps", "fit"):
+            return model
+        return Value(taints=model.taints)
     chosen = frozenset({fit.choice} if fit.choice else ())
     if name == "cv_results_" or (name in ("scores_", "grid_scores_") and model.name.endswith("CV")):
-        winning = fit.choice._replace(kind="score") if fit.choice else _search_score(fit, state)
+        if fit.choice:
+            winning = fit.choice._replace(kind="score")
+        else:
+            winning = _search_score(fit, state)
         return Value(taints=frozenset({winning, _search_score(fit, state)}))
     if name in words.IMPORTANCES or (name == "get_feature_names_out" and _has_step(model, words.SELECTOR)):
         if model.name == "VarianceThreshold":
             return Value("summary", taints=_learned_by(model))
-        what = model.name if words.SELECTOR.fullmatch(model.name) else f"the fit of {model.name or 'a model'}"
+        if words.SELECTOR.fullmatch(model.name):
+            what = model.name
+        else:
+            what = f"the fit of {model.name or 'a model'}"
         return Value("summary", taints=frozenset({Taint("selection", what, fit.rows, fit.location, True)}))
     if name in words.FITTED_STATISTICS:
         return Value("summary", taints=_learned_by(model))

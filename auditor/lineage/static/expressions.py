@@ -76,7 +76,9 @@ class Expressions(ABC):
                 return Value(constant=node.value)
             case ast.Name():
                 owner = self.scope.owner(node.id)
-                return owner.variables[node.id] if owner else Value(name=node.id)
+                if owner:
+                    return owner.variables[node.id]
+                return Value(name=node.id)
             case ast.Attribute():
                 return self.attribute(self.evaluate(node.value), node.attr)
             case ast.Subscript():
@@ -86,7 +88,9 @@ class Expressions(ABC):
                 return self.call(node)
             case ast.List() | ast.Tuple() | ast.Set():
                 items = self.spread(node.elts)
-                return Value(items=items) if len(items) <= MAX_ITEMS else Value(element=join(*items))
+                if len(items) <= MAX_ITEMS:
+                    return Value(items=items)
+                return Value(element=join(*items))
             case ast.Dict():
                 return self._dictionary(node)
             case ast.BinOp():
@@ -101,7 +105,10 @@ class Expressions(ABC):
                 return operators.connect(node.op, [self.evaluate(each) for each in node.values])
             case ast.IfExp():
                 truth, taints = self.condition(node.test)
-                branches = [node.body, node.orelse] if truth is None else [node.body if truth else node.orelse]
+                if truth is None:
+                    branches = [node.body, node.orelse]
+                else:
+                    branches = [node.body if truth else node.orelse]
                 deciding = frozenset() if is_message(node.body) else taints
                 return join(*(under(self.evaluate(branch), deciding) for branch in branches))
             case ast.Lambda():
@@ -125,14 +132,21 @@ class Expressions(ABC):
         if name in owner.members:
             member = owner.members[name]
             is_method = member.function and not owner.is_class and not _is_static(member.function)
-            return Value(function=member.function._replace(receiver=owner)) if is_method and member.function else member
+            if is_method and member.function:
+                return Value(function=member.function._replace(receiver=owner))
+            return member
         if owner.kind == "object":
             return estimators.attribute(owner, name, self.state)
-        return Value(name=f"{owner.name}.{name}") if owner.name else tables.attribute(owner, name)
+        if owner.name:
+            return Value(name=f"{owner.name}.{name}")
+        return tables.attribute(owner, name)
 
     def subscript(self, node: ast.Subscript) -> tuple[Value, list[Key], bool]:
         base = self.evaluate(node.value)
-        axes = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
+        if isinstance(node.slice, ast.Tuple) and node.slice.elts:
+            axes = node.slice.elts
+        else:
+            axes = [node.slice]
         keys = [self._key(axis) for axis in axes]
         if base.name.endswith((".c_", ".r_")):  # numpy's joining by subscript
             return combine(*(key.value for key in keys)), [Key(Value(), bounds=(None, None))], False
@@ -164,7 +178,10 @@ class Expressions(ABC):
         test = self.evaluate(node)
         if test.is_compared:  # counting the right answers one by one
             self.state.score(test, self.location(node))
-        taints = taints_in(test) if test.kind != "object" and not test.mask else of_kind(test.taints, "ranking")
+        if test.kind != "object" and not test.mask:
+            taints = taints_in(test)
+        else:
+            taints = of_kind(test.taints, "ranking")
         taints = indexing.winner(Value(taints=taints)).taints
         if ends_a_loop:  # trying again until a score is good enough chooses among the tries
             self.state.reported |= self.state.choice(taints, self.location(node), least=1)
@@ -180,10 +197,14 @@ class Expressions(ABC):
             turns = [taken_from(iterable, each) for each in (items[: _MAX_TURNS - 1] if is_too_many else items)]
             turns += [join(*items[_MAX_TURNS - 1 :])] if is_too_many else []
         else:
-            typical = Value(taints=iterable.taints) if iterable.entries is not None else any_item(iterable)
-            turns = (
-                [typical] if iterable.is_folds or self.state.holds_a_fold(typical) else [typical, typical.copy_with()]
-            )
+            if iterable.entries is not None:
+                typical = Value(taints=iterable.taints)
+            else:
+                typical = any_item(iterable)
+            if iterable.is_folds or self.state.holds_a_fold(typical):
+                turns = [typical]
+            else:
+                turns = [typical, typical.copy_with()]
         if self._turns * len(turns) > _MAX_NESTED_TURNS:
             turns = [join(*turns)]
         outer, began = self._turns, self.state.turn_began

@@ -9,7 +9,9 @@ def leak_status(leak: TracedLeak) -> Status:
     """A step that never sees the outcome seldom moves a score much, and thinning moves only some. They only warn."""
     if leak.way == "thinning":
         return "warn"
-    return "fail" if leak.uses_outcome or leak.check in ("resampling", "tuning") else "warn"
+    if leak.uses_outcome or leak.check in ("resampling", "tuning"):
+        return "fail"
+    return "warn"
 
 
 def leak_finding(leak: TracedLeak) -> Finding:

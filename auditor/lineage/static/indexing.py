@@ -51,10 +51,15 @@ def read(base: Value, keys: list[Key], *, rows_first: bool = False) -> Value:
             # Whatever code out of sight does with the outcome, it is a selection once it names the columns.
             unseen = of_kind(taints_in(column_key.value) - base.taints, "unseen")
             result = result.with_taints(each._replace(kind="selection") for each in unseen if each.relates)
-        return pick_columns(result, column_key) if column_key else result
+        if column_key:
+            return pick_columns(result, column_key)
+        return result
     if base.kind == "object":
         return base
-    result = _item(base, keys[0]).copy_with() if len(keys) > 1 or taints_in(keys[0].value) else _item(base, keys[0])
+    if len(keys) > 1 or taints_in(keys[0].value):
+        result = _item(base, keys[0]).copy_with()
+    else:
+        result = _item(base, keys[0])
     if base.kind == "summary":
         result = about_columns(
             result, texts_in(*(key.value for key in keys)) or frozenset({UNNAMED + keys[-1].spelling})
@@ -62,7 +67,9 @@ def read(base: Value, keys: list[Key], *, rows_first: bool = False) -> Value:
     if learned := taints_in(*(key.value for key in keys)):
         result = result.with_taints(learned - of_kind(learned, "score"))
     takes_one = not keys[0].bounds and keys[0].value.constant in (0, -1)
-    return winner(result) if takes_one and of_kind(base.taints, "ranking") else result
+    if takes_one and of_kind(base.taints, "ranking"):
+        return winner(result)
+    return result
 
 
 def winner(ranked: Value) -> Value:
@@ -81,7 +88,9 @@ def about_columns(summary: Value, names: frozenset[str]) -> Value:
 def _axes(keys: list[Key], rows_first: bool) -> tuple[Key | None, Key | None]:
     if len(keys) > 1:
         return keys[0], None if keys[1].is_everything else keys[1]
-    return (keys[0], None) if rows_first or keys[0].picks_rows else (None, keys[0])
+    if rows_first or keys[0].picks_rows:
+        return (keys[0], None)
+    return (None, keys[0])
 
 
 def _item(base: Value, key: Key) -> Value:
@@ -100,11 +109,19 @@ def _item(base: Value, key: Key) -> Value:
 
 def pick_rows(table: Value, key: Key) -> Value:
     if key.bounds:
-        return table.copy_with() if key.is_everything else table.copy_with(rows=_sliced(table, *key.bounds), pieces=())
+        if key.is_everything:
+            return table.copy_with()
+        return table.copy_with(rows=_sliced(table, *key.bounds), pieces=())
     index = combine(key.value)
-    cuts = [key.value.mask] if key.value.mask else shared_cuts(index.rows)
+    if key.value.mask:
+        cuts: tuple[Cut, ...] = (key.value.mask,)
+    else:
+        cuts = shared_cuts(index.rows)
     # Positions drawn with replacement copy the rows that they pick.
-    copies = frozenset() if key.value.mask else of_kind(index.taints, "resampling")
+    if key.value.mask:
+        copies = Taints()
+    else:
+        copies = of_kind(index.taints, "resampling")
     copies = frozenset(each if overlap(each.rows, table.rows) else each._replace(rows=table.rows) for each in copies)
     copies |= of_kind(index.taints, "unseen")  # code out of sight may have chosen the rows
     # A mask on stacked files usually parts them again, so nothing is assumed about which file it keeps.
@@ -132,16 +149,19 @@ def column_names(key: Value) -> list[str] | None:
     """Return the columns that a key names, if all of them are known."""
     keys = [key] if key.items is None else key.items
     is_known = keys and not key.element and all(isinstance(each.constant, str) for each in keys)
-    return [each.constant for each in keys] if is_known else None
+    if is_known:
+        return [each.constant for each in keys]
+    return None
 
 
 def as_selection(table: Value, *keys: Value) -> Taints:
     """Whatever decides which columns are kept is a selection, however it was computed."""
     # Looping over a table gives keys that carry the table's own taints, which decide nothing.
     taints = taints_in(*keys) - table.all_taints()
-    deciding = (
-        of_kind(taints, "statistic", "tuning") if any(key.contents for key in keys) else of_kind(taints, "statistic")
-    )
+    if any(key.contents for key in keys):
+        deciding = of_kind(taints, "statistic", "tuning")
+    else:
+        deciding = of_kind(taints, "statistic")
     deciding |= of_kind(taints, "ranking")
     kept = of_kind(taints - deciding, "selection", "tuning", "preprocessing", "unseen")
     return kept | {each._replace(kind="selection", what=each.what or "a comparison of scores") for each in deciding}
@@ -185,7 +205,10 @@ def write(base: Value, keys: list[Key], value: Value, *, rows_first: bool = Fals
         taints = frozenset(each for each in taints if not _is_out_of_fold(each, written.rows))
     names = column_names(column_key.value) if column_key else None
     for name in names or ():
-        earlier = [base.columns[name]] if is_partial and name in base.columns else []
+        if is_partial and name in base.columns:
+            earlier = [base.columns[name]]
+        else:
+            earlier = []
         column = Value("data", taints=taints, origins=written.origins, trials=written.trials)
         base.columns[name] = combine(column, *earlier)
     if names is None:

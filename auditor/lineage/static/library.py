@@ -21,7 +21,9 @@ def call_function(dotted: str, call: Call) -> Value:
     _note_files_and_unread_code(dotted, call)
     if name in words.REPORTS:
         state.report(*call.arguments, Value(taints=call.conditions if name in ("dump", "save") else frozenset()))
-        return given if name == "log" else Value()
+        if name == "log":
+            return given
+        return Value()
     if dotted.partition(".")[0] in words.PLOTTING or name in words.SHAPES or name == "auc":
         return Value()
     if name in ("default_rng", "RandomState"):
@@ -48,7 +50,10 @@ def call_function(dotted: str, call: Call) -> Value:
     if name == "choice" and call.argument(1, "size"):
         return splitting.sample(state.new_source(), call)
     if is_foreign and given.rows:
-        relates = given.origins if len(given.origins) > 1 else frozenset[str]()
+        if len(given.origins) > 1:
+            relates = given.origins
+        else:
+            relates = frozenset[str]()
         given.taints |= {Taint("unseen", name, given.rows, call.location, relates=relates)}
     is_loader = name.startswith(("read_", "load", "fetch_"))
     if (given.rows or given.taints) and not is_loader:

@@ -30,7 +30,10 @@ def operate(operation: ast.AST, left: Value, right: Value, state: AnalysisState,
         with suppress(ArithmeticError, TypeError):
             return Value(constant=_FOLDS[type(operation)](left.constant, right.constant))
     if isinstance(operation, ast.Add | ast.Mult) and left.items is not None:
-        more = right.items if isinstance(operation, ast.Add) else left.items
+        if isinstance(operation, ast.Add):
+            more = right.items
+        else:
+            more = left.items
         if more is not None:
             items = (left.items + more)[:MAX_ITEMS]
             return Value(items=items, element=left.element or right.element, taints=left.taints | right.taints)
@@ -60,20 +63,28 @@ def operate(operation: ast.AST, left: Value, right: Value, state: AnalysisState,
 def compare(operation: ast.cmpop, left: Value, right: Value, state: AnalysisState, location: Location) -> Value:
     if isinstance(operation, ast.Is | ast.IsNot) and right.constant is None and not left.is_known:
         is_something = left.kind == "object" or left.taints or left.contents or any(part.cuts for part in left.rows)
-        return Value(constant=isinstance(operation, ast.IsNot)) if is_something else Value()
+        if is_something:
+            return Value(constant=isinstance(operation, ast.IsNot))
+        return Value()
     result = operate(operation, left, right, state, location)
     if of_kind(left.taints, "score") and of_kind(right.taints, "score"):
         # Setting one score against another chooses nothing until the answer decides something.
         result.taints |= {each._replace(kind="ranking") for each in state.choice(result.taints, location)}
     if result.kind == "data":
-        by = left.origins if isinstance(operation, ast.Eq) else frozenset[str]()
+        if isinstance(operation, ast.Eq):
+            by = left.origins
+        else:
+            by = frozenset[str]()
         result.mask = mask_on(result, state, location)._replace(by=by)
     return result
 
 
 def mask_on(values: Value, state: AnalysisState, location: Location) -> Cut:
     """Return the cut that a test of these values makes."""
-    reads = frozenset() if values.is_structural else values.origins
+    if values.is_structural:
+        reads = frozenset[str]()
+    else:
+        reads = values.origins
     return Cut(state.tick(), True, reads=reads, drops_misfits=values.is_compared, location=location)
 
 
@@ -82,7 +93,9 @@ def negate(operation: ast.unaryop, value: Value) -> Value:
         return Value(constant=not value.constant)
     if isinstance(operation, ast.USub) and isinstance(value.constant, int | float):
         return Value(constant=-value.constant)
-    return value.copy_with(mask=value.mask.other_side()) if value.mask else combine(value)
+    if value.mask:
+        return value.copy_with(mask=value.mask.other_side())
+    return combine(value)
 
 
 def connect(operation: ast.boolop, values: list[Value]) -> Value:

@@ -96,7 +96,9 @@ def _mentioned_names(script: Script) -> set[str]:
 
 
 def place(location: Location) -> str:
-    return f"cell {location.cell}, line {location.line}" if location.cell else f"line {location.line}"
+    if location.cell:
+        return f"cell {location.cell}, line {location.line}"
+    return f"line {location.line}"
 
 
 def _position(leak: TracedLeak) -> tuple[list[tuple[int, int]], str]:
@@ -130,7 +132,12 @@ def _scored_splits(state: AnalysisState) -> tuple[StatedSplit, ...]:
         # A line that runs with several seeds or sizes states none of them.
         first = found.get(split.location, split)
         seed = split.seed if split.seed == first.seed else None
-        size = split.test_size if split.test_size == first.test_size else None
-        train_size = split.train_size if split.train_size == first.train_size else None
+        size = None
+        if split.test_size == first.test_size:
+            size = split.test_size
+        if split.train_size == first.train_size:
+            train_size = split.train_size
+        else:
+            train_size = None
         found[split.location] = replace(split, seed=seed, test_size=size, train_size=train_size)
     return tuple(found.values())

@@ -33,8 +33,14 @@ def _stays_within_rows(axis: Value) -> bool:
 
 def statistic(subject: Value, call: Call) -> Value:
     table = combine(subject)
-    what = f"the {call.name.removeprefix('nan').replace('_', ' ')}" if call.name != "describe" else "a summary"
-    relates = table.origins if subject.is_product else frozenset[str]()
+    if call.name != "describe":
+        what = f"the {call.name.removeprefix('nan').replace('_', ' ')}"
+    else:
+        what = "a summary"
+    if subject.is_product:
+        relates = table.origins
+    else:
+        relates = frozenset[str]()
     if subject.grouped_by is not None:
         named = {str(key) for each in call.arguments for key in each.entries or ()} | texts_in(*call.arguments)
         what, relates = "a statistic by group", subject.grouped_by | table.origins | named
@@ -65,7 +71,9 @@ def _reduce_scores(subject: Value, call: Call, axis: Value | None) -> Value:
         return join(*call.positional).with_taints(outcome)
     # The widest gap in a ROC curve is the Kolmogorov-Smirnov statistic, a measure in its own right.
     is_a_measure = {each.what for each in of_kind(taints, "score")} == {"roc_curve"}
-    return everything if is_a_measure else _one_of(subject, call).with_taints(outcome)
+    if is_a_measure:
+        return everything
+    return _one_of(subject, call).with_taints(outcome)
 
 
 def _deciding(subject: Value, call: Call) -> Taints:
@@ -73,12 +81,16 @@ def _deciding(subject: Value, call: Call) -> Taints:
     if key := call.keywords.get("key"):
         return taints_in(key) or taints_in(subject)
     columns = [column for name, column in (subject.entries or {}).items() if name in texts_in(*call.arguments)]
-    return taints_in(*columns) if call.name == "sort_values" and columns else taints_in(subject, *call.arguments)
+    if call.name == "sort_values" and columns:
+        return taints_in(*columns)
+    return taints_in(subject, *call.arguments)
 
 
 def _one_of(subject: Value, call: Call) -> Value:
     is_a_key = subject.entries is not None and "key" in call.keywords
-    return Value(taints=subject.taints) if is_a_key else any_item(subject)
+    if is_a_key:
+        return Value(taints=subject.taints)
+    return any_item(subject)
 
 
 def sort(subject: Value, call: Call) -> Value:

@@ -40,19 +40,27 @@ def train_test_split(call: Call) -> Value:
 def _test_size(call: Call) -> float | None:
     test, train = call.setting("test_size"), call.setting("train_size")
     if test is None and train is None:
-        return None if UNSEEN_KEYWORDS in call.keywords else _DEFAULT_TEST_SIZE
-    return test if isinstance(test, int | float) else None
+        if UNSEEN_KEYWORDS in call.keywords:
+            return None
+        return _DEFAULT_TEST_SIZE
+    if isinstance(test, int | float):
+        return test
+    return None
 
 
 def _train_size(call: Call) -> float | None:
     train = call.setting("train_size")
-    return train if isinstance(train, int | float) and call.setting("test_size") is None else None
+    if isinstance(train, int | float) and call.setting("test_size") is None:
+        return train
+    return None
 
 
 def chosen_seed(call: Call) -> Taints:
     """Return the choices behind a split's seed. A split drawn with the winning seed scores the winning rows again."""
     seed = call.given(None, "random_state")
-    return of_kind(taints_in(seed), "tuning") if seed else frozenset()
+    if seed:
+        return of_kind(taints_in(seed), "tuning")
+    return frozenset()
 
 
 def sample(table: Value, call: Call) -> Value:
@@ -60,15 +68,22 @@ def sample(table: Value, call: Call) -> Value:
     if call.setting("frac") == 1 and not is_replacing:
         return table.copy_with(pieces=())
     # The same number from each group changes the groups' shares, where the same fraction does not.
-    by = (table.grouped_by or frozenset()) if call.argument(None, "frac") is None else frozenset[str]()
+    if call.argument(None, "frac") is None:
+        by = table.grouped_by or frozenset()
+    else:
+        by = frozenset[str]()
     cut = Cut(call.state.tick(), False, is_random=True, by=by, location=call.location if by else None)
     drawn = table.copy_with(rows=narrowed(table.rows, [cut]), pieces=())
-    return drawn.with_taints([Taint("resampling", COPYING, table.rows, call.location, True)]) if is_replacing else drawn
+    if is_replacing:
+        return drawn.with_taints([Taint("resampling", COPYING, table.rows, call.location, True)])
+    return drawn
 
 
 def resample(call: Call) -> Value:
     drawn = [sample(call.state.as_table(each), call) for each in call.positional]
-    return drawn[0] if len(drawn) == 1 else Value(items=drawn)
+    if len(drawn) == 1:
+        return drawn[0]
+    return Value(items=drawn)
 
 
 def _drops_columns(call: Call) -> bool:

@@ -109,7 +109,9 @@ class AnalysisState:
             for taint in of_kind(item.taints, "statistic")
             if self.turn_began and taint.order > self.turn_began and taint.rows == item.rows and not taint.relates
         }
-        return item.copy_with(taints=item.taints - own) if own else item
+        if own:
+            return item.copy_with(taints=item.taints - own)
+        return item
 
     def holds_a_fold(self, value: Value) -> bool:
         """Return whether the value is one fold's training and test rows, as a hand-written splitter gives them."""
@@ -144,7 +146,9 @@ class AnalysisState:
             return frozenset()
         rows, among = united(each.rows for each in scores), frozenset(each.order for each in scores)
         among = among.union(*(self._merged.get(order, ()) for order in among))
-        what = BEST_SPLIT if len({frozenset(_random_cuts(each.rows)) for each in scores}) > 1 else ""
+        what = ""
+        if len({frozenset(_random_cuts(each.rows)) for each in scores}) > 1:
+            what = BEST_SPLIT
         return frozenset({Taint("tuning", what, rows, location, True, order=self.tick(), among=among)})
 
     def average(self, taints: Taints) -> Taints:
@@ -185,8 +189,12 @@ class Call:
     def given(self, place: int | None, *names: str) -> Value | None:
         """Like `argument`, but an explicit None counts as absent."""
         value = self.argument(place, *names)
-        return value if value and value.constant is not None else None
+        if value and value.constant is not None:
+            return value
+        return None
 
     def setting(self, name: str, default: Any = None, place: int | None = None) -> Any:
         value = self.argument(place, name)
-        return value.constant if value else default
+        if value:
+            return value.constant
+        return default

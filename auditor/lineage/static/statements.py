@@ -150,11 +150,16 @@ class Interpreter(Calls):
             base.become(indexing.without_columns(base, keys[0].value, self.conditions))
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
-        prefix = f"{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+        prefix = ""
+        if isinstance(node, ast.ImportFrom):
+            prefix = f"{node.module or ''}."
         for alias in node.names:
             if alias.name == "*" and prefix.partition(".")[0] not in FAMILIAR_MODULES | PLOTTING:
                 self.state.has_unknown_names = True
-            name = alias.name if alias.asname else alias.name.partition(".")[0]
+            if alias.asname:
+                name = alias.name
+            else:
+                name = alias.name.partition(".")[0]
             self.scope.variables[alias.asname or name] = Value(name=prefix + name)
 
     def _define_class(self, node: ast.ClassDef) -> None:

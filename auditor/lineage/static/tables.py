@@ -38,20 +38,22 @@ def call_function(call: Call) -> Value | None:
     if name in ("where", "flatnonzero", "nonzero") and len(call.positional) == 1 and first.mask:
         return first.copy_with(rows=narrowed(first.rows, [first.mask]), mask=None)
     if name == "delete":
-        return (
-            without_columns(first, call.argument(1) or Value())
-            if call.setting("axis", place=2) == 1
-            else first.copy_with()
-        )
+        if call.setting("axis", place=2) == 1:
+            return without_columns(first, call.argument(1) or Value())
+        return first.copy_with()
     if name in words.BLANKS:
         return Value("data", rows=given.rows)
-    return _new_table(first, call) if name in words.TABLE_CLASSES else None
+    if name in words.TABLE_CLASSES:
+        return _new_table(first, call)
+    return None
 
 
 def _new_table(content: Value, call: Call) -> Value:
     whole = combine(content if call.positional else call.argument(None, "data") or content)
     if not (content.entries and whole.rows):
-        return whole if whole.rows or whole.taints else combine(*call.arguments)
+        if whole.rows or whole.taints:
+            return whole
+        return combine(*call.arguments)
     table = Value("data", rows=whole.rows)
     for column, value in content.entries.items():
         write(table, [Key(Value(constant=str(column)))], value)
@@ -67,9 +69,13 @@ def call_method(table: Value, call: Call) -> Value:
     name, first = call.name, call.argument(0) or Value()
     if name in ("groupby", "pivot_table"):
         grouped = table.copy_with(grouped_by=texts_in(*call.arguments) | combine(*call.arguments).origins)
-        return grouped if name == "groupby" else reductions.statistic(grouped, call)
+        if name == "groupby":
+            return grouped
+        return reductions.statistic(grouped, call)
     if name in words.AGGREGATIONS and not first.rows and (learned := _aggregate(table, first, call)):
-        return combine(table, learned) if name == "transform" else learned
+        if name == "transform":
+            return combine(table, learned)
+        return learned
     if name in words.ASSOCIATIONS:
         return reductions.association([table, *call.arguments], call)
     if name in words.STRUCTURAL:
@@ -111,7 +117,9 @@ def _aggregate(table: Value, how: Value, call: Call) -> Value | None:
         return how
     named = texts_in(*call.arguments) | {how.name.rpartition(".")[2]}
     is_statistic = named & (words.STATISTICS | words.TOTALS) and call.setting("axis") != 1
-    return reductions.statistic(table, call) if is_statistic and (table.grouped_by or call.name == "agg") else None
+    if is_statistic and (table.grouped_by or call.name == "agg"):
+        return reductions.statistic(table, call)
+    return None
 
 
 def _move_rows(table: Value, first: Value, call: Call) -> Value | None:
@@ -129,10 +137,15 @@ def _move_rows(table: Value, first: Value, call: Call) -> Value | None:
     if name == "split" and first.rows:  # a splitter made by code that is out of sight
         return estimators.call_method(Value("object"), call)
     if name in ("isin", "between", "eq", "query", "head", "tail"):
-        own = Cut(call.state.tick(), True) if name in ("head", "tail") else _mask(table, call)
+        if name in ("head", "tail"):
+            own = Cut(call.state.tick(), True)
+        else:
+            own = _mask(table, call)
         cut = next(iter(splitting.last_cut(combine(first), table)), own)
         is_mask = name in ("isin", "between", "eq")
-        return table.copy_with(mask=cut) if is_mask else table.copy_with(rows=narrowed(table.rows, [cut]), pieces=())
+        if is_mask:
+            return table.copy_with(mask=cut)
+        return table.copy_with(rows=narrowed(table.rows, [cut]), pieces=())
     return None
 
 
@@ -141,7 +154,9 @@ def _mask(table: Value, call: Call) -> Cut:
     if call.name == "query":
         text = " ".join(texts_in(*call.positional))
         return cut._replace(by=frozenset(re.findall(r"\b(\w++) *==", text)), reads=frozenset(re.findall(r"\w++", text)))
-    return cut._replace(by=table.origins) if call.name == "eq" else cut
+    if call.name == "eq":
+        return cut._replace(by=table.origins)
+    return cut
 
 
 def attribute(value: Value, name: str) -> Value:

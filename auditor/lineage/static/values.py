@@ -171,7 +171,10 @@ def combine(*values: Value) -> Value:
     columns: dict[str, Value] = {}
     for each in main:
         for name, column in each.columns.items():
-            columns[name] = column.with_taints(columns[name].taints) if name in columns else column
+            if name in columns:
+                columns[name] = column.with_taints(columns[name].taints)
+            else:
+                columns[name] = column
     return Value(
         main[0].kind if main else "plain",
         rows=united(each.rows for each in tables),
@@ -190,7 +193,9 @@ def join(*values: Value, depth: int = 3) -> Value:
     """Return a value that stands for any one of these."""
     options = [each for each in dict.fromkeys(values) if each.constant is not None or each.taints] or [*values[:1]]
     if len(options) <= 1:
-        return options[0] if options else Value()
+        if options:
+            return options[0]
+        return Value()
     first = options[0]
     own = frozenset().union(*(each.taints for each in options))
     if all(each.is_known and each.constant == first.constant for each in options):
@@ -218,7 +223,9 @@ def under(value: Value, conditions: Taints) -> Value:
     # What is computed from all of the compared scores, such as their difference, picks none of them.
     held = {taint.order for taint in of_kind(value.taints, "score")}
     conditions = frozenset(taint for taint in conditions if not (taint.among and taint.among <= held))
-    return value.with_taints(conditions) if conditions else value
+    if conditions:
+        return value.with_taints(conditions)
+    return value
 
 
 def any_item(container: Value) -> Value:
@@ -228,7 +235,9 @@ def any_item(container: Value) -> Value:
 
 
 def taken_from(container: Value, item: Value) -> Value:
-    return item.with_taints(container.taints) if container.taints else item
+    if container.taints:
+        return item.with_taints(container.taints)
+    return item
 
 
 def add_item(container: Value, item: Value) -> None:

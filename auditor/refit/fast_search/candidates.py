@@ -95,7 +95,9 @@ class Candidates:
         (name, template), settings = self._steps[depth], self._own[number][depth]
         step = call_model(clone, settings.get(name, template), safe=False)
         inner = {key.removeprefix(f"{name}__"): value for key, value in settings.items() if key != name}
-        return call_model(step.set_params, **clone(inner, safe=False)) if inner else step
+        if inner:
+            return call_model(step.set_params, **clone(inner, safe=False))
+        return step
 
     def _size(self, number: int) -> tuple[str, int] | None:
         """Return the setting that counts the last step's members, and its value, if this candidate sets one."""
@@ -104,12 +106,18 @@ class Candidates:
             return None
         setting = size_setting(self._configured(number, -1))
         size = settings.get(f"{name}__{setting}")
-        return (setting, int(size)) if setting and isinstance(size, Integral) and int(size) > 0 else None
+        if setting and isinstance(size, Integral) and int(size) > 0:
+            return (setting, int(size))
+        return None
 
 
 def _key(settings: Settings, but_for: str | None) -> Hashable:
-    """A grid hands the same objects to each candidate, so identity compares values of any other type."""
-    return frozenset(
-        (key, None if key == but_for else (type(value), value) if isinstance(value, Number | str) else id(value))
-        for key, value in settings.items()
-    )
+    """Return a key that is equal for settings that differ at most in `but_for`."""
+    return frozenset((key, None if key == but_for else _identity(value)) for key, value in settings.items())
+
+
+def _identity(value: object) -> Hashable:
+    # A grid hands the same objects to each candidate, so any other type can be compared by identity.
+    if isinstance(value, Number | str):
+        return type(value), value
+    return id(value)

@@ -45,7 +45,9 @@ class InnerScore:
 
     @property
     def exact(self) -> float:
-        return self.value if self.recompute is None else self.recompute()
+        if self.recompute is None:
+            return self.value
+        return self.recompute()
 
 
 def is_standard(scorer: Any) -> bool:
@@ -61,7 +63,9 @@ def ceiling(scorer: Any) -> float:
     """Return a score that no fold can exceed."""
     if not isinstance(scorer, str) or scorer == OWN_SCORE or "likelihood" in scorer or "mutual_info" in scorer:
         return inf
-    return 0.0 if scorer.startswith(("neg_", "max_")) else 1.0
+    if scorer.startswith(("neg_", "max_")):
+        return 0.0
+    return 1.0
 
 
 def named_as(scorer: Any, model: Any) -> Any:
@@ -69,7 +73,11 @@ def named_as(scorer: Any, model: Any) -> Any:
     if scorer != OWN_SCORE:
         return scorer
     method = getattr(getattr(model, "score", None), "__func__", None)
-    return "accuracy" if method is ClassifierMixin.score else "r2" if method is RegressorMixin.score else scorer
+    if method is ClassifierMixin.score:
+        return "accuracy"
+    if method is RegressorMixin.score:
+        return "r2"
+    return scorer
 
 
 def score(scorer: Any, fitted: Fitted, labels: Array) -> InnerScore:
@@ -101,7 +109,9 @@ def _quickly(name: str, fitted: Fitted, labels: Array) -> InnerScore | None:
     if is_extreme or truth.dtype.kind not in "biuf" or truth.min() == truth.max() or not np.isfinite(predicted).all():
         return None
     value = metric.sign * metric.of(truth, predicted)
-    return InnerScore(value, partial(_exactly, name, metric, truth, predicted)) if np.isfinite(value) else None
+    if np.isfinite(value):
+        return InnerScore(value, partial(_exactly, name, metric, truth, predicted))
+    return None
 
 
 def _of_second_class(metric: Metric, fitted: Fitted, label: Any) -> Array:

@@ -26,8 +26,12 @@ SIZE_SETTINGS = ("n_estimators", "max_iter")
 def size_setting(model: Any) -> str | None:
     """Name the setting that counts the members, if a smaller model is the beginning of a larger."""
     if type(model) in (*_FORESTS, *_BOOSTERS, *_HISTOGRAM_BOOSTERS) and isinstance(model.random_state, int):
-        return "max_iter" if type(model) in _HISTOGRAM_BOOSTERS else "n_estimators"
-    return "n_estimators" if library_of(model).has_nested_rounds(model) else None
+        if type(model) in _HISTOGRAM_BOOSTERS:
+            return "max_iter"
+        return "n_estimators"
+    if library_of(model).has_nested_rounds(model):
+        return "n_estimators"
+    return None
 
 
 def fit_each_size(model: Any, setting: str, sizes: list[int], rows: Rows) -> Iterator[Fitted]:
@@ -58,7 +62,9 @@ class _FirstRounds:
             if not library.is_boosting:
                 stages = islice(getattr(self._booster, f"staged_{name}")(features), self._rounds)
                 last = deque(stages, maxlen=1)[0]
-                return last.ravel() if name == "decision_function" and last.shape[1:] == (1,) else last
+                if name == "decision_function" and last.shape[1:] == (1,):
+                    return last.ravel()
+                return last
             return own(features, **library.first_rounds(self._rounds))
 
         return limited

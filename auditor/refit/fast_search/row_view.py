@@ -59,7 +59,9 @@ class RowView:
             self._blocks[columns] = _block(self.table if columns is None else self.table.iloc[:, list(columns)])
         block = self._blocks[columns]
         # Column by column in memory, as a frame is: the layout decides the last bit of a sum.
-        return self.frame(columns) if block is None else block.take(self.rows, axis=1).T
+        if block is None:
+            return self.frame(columns)
+        return block.take(self.rows, axis=1).T
 
 
 def _block(table: pd.DataFrame) -> Array | None:

@@ -8,9 +8,16 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, RandomizedSearchCV, check_cv
+from sklearn.model_selection import (
+    GridSearchCV,
+    ParameterGrid,
+    ParameterSampler,
+    RandomizedSearchCV,
+    check_cv,
+    cross_val_score,
+)
 
-from auditor.errors import RefitError
+from auditor.errors import RefitError, ShortcutError
 from auditor.estimators.calls import call_model, take
 from auditor.estimators.introspection import walk_estimators
 from auditor.estimators.libraries.base import Settings
@@ -24,21 +31,32 @@ _NEAR_TIE = 1e-6  # wide enough for a score in float32
 _MAX_CELLS_TO_KEEP = 2_000_000
 
 
-def best_settings(search: Any, rows: Rows) -> Settings | None:
-    """Return the settings that the search would choose, or None if only scikit-learn can run it."""
+def best_settings(search: Any, rows: Rows, *, verify: bool = False) -> Settings | None:
+    """Return the settings that the search would choose, or None if only scikit-learn can run it.
+
+    With `verify`, scikit-learn scores one fold too, and ShortcutError is raised if the two differ.
+    """
     if type(search) not in (GridSearchCV, RandomizedSearchCV) or not search.refit or _is_pairwise(search):
         return None
     scorers = _scorers(search)
     if not all(map(inner_score.is_standard, scorers.values())):
         return None
     if not callable(search.refit):
-        name = search.refit if len(scorers) > 1 else next(iter(scorers))
-        race = _PrunedSearch(search, {name: scorers[name]}, rows)
-        return race.settings[race.winner(name)]
-    race = _PrunedSearch(search, scorers, rows)
-    results = race.results()
+        if len(scorers) > 1:
+            name = search.refit
+        else:
+            name = next(iter(scorers))
+        pruned = _PrunedSearch(search, {name: scorers[name]}, rows)
+        winner = pruned.winner(name)
+        if verify:
+            pruned.verify(winner)
+        return pruned.settings[winner]
+    pruned = _PrunedSearch(search, scorers, rows)
+    results = pruned.results()
+    if verify:
+        pruned.verify(0)
     try:
-        return race.settings[int(call_model(search.refit, results))]
+        return pruned.settings[int(call_model(search.refit, results))]
     except RefitError:  # it may want timings or training scores, which only scikit-learn's own search keeps
         return None
 
@@ -47,7 +65,9 @@ def _scorers(search: Any) -> dict[str, Any]:
     scoring = search.scoring
     if isinstance(scoring, list | tuple | set):
         return {name: name for name in scoring}
-    return scoring if isinstance(scoring, dict) else {"score": scoring or inner_score.OWN_SCORE}
+    if isinstance(scoring, dict):
+        return scoring
+    return {"score": scoring or inner_score.OWN_SCORE}
 
 
 def _is_pairwise(search: Any) -> bool:
@@ -87,21 +107,32 @@ class _PrunedSearch:
 
         def total(number: int) -> float:
             value = sum(each.value for each in scores[number].values())
-            return -inf if isnan(value) else value
+            if isnan(value):
+                return -inf
+            return value
 
         self._run(0, everyone)
         # An error must be allowed to show itself, and a stand-in for one may be any number.
         may_stop = self._ceiling < inf and str(self._search.error_score) == "nan"
-        leaders = self._candidates.family(max(everyone, key=total)) if may_stop else []
+        if may_stop:
+            leaders = self._candidates.family(max(everyone, key=total))
+        else:
+            leaders = []
         is_small = np.prod(self._rows.train.shape) <= _MAX_CELLS_TO_KEEP
         memos: dict[int, Memo] = {fold: {} for fold in later if is_small}
         for fold in later if leaders else ():
             self._run(fold, leaders, memos.get(fold))
         leader = max(leaders, key=total, default=None)
-        bar = -inf if leader is None else total(leader) - len(self._folds) * _slack(total(leader))
+        if leader is None:
+            bar = -inf
+        else:
+            bar = total(leader) - len(self._folds) * _slack(total(leader))
         running = [number for number in everyone if number not in leaders]
         # The leader's best folds go last, where they leave the least room to gain on it.
-        order = list(later) if leader is None else sorted(later, key=lambda fold: scores[leader][fold].value)
+        if leader is None:
+            order = list(later)
+        else:
+            order = sorted(later, key=lambda fold: scores[leader][fold].value)
         for done, fold in enumerate(order):
             if may_stop:
                 running = [each for each in running if total(each) + (len(order) - done) * self._ceiling >= bar]
@@ -110,7 +141,9 @@ class _PrunedSearch:
         finished = sorted([*leaders, *running])
         best = max(map(total, finished))
         tied = [number for number in finished if total(number) >= best - len(self._folds) * _slack(best)]
-        return tied[int(self._exact(name, tied).mean(axis=1).argmax())] if len(tied) > 1 and best > -inf else tied[0]
+        if len(tied) > 1 and best > -inf:
+            return tied[int(self._exact(name, tied).mean(axis=1).argmax())]
+        return tied[0]
 
     def results(self) -> dict[str, Any]:
         """Return the settings and test scores of `cv_results_`, for a rule that picks its own winner."""
@@ -129,6 +162,21 @@ class _PrunedSearch:
             results |= {f"mean_test_{name}": means, f"std_test_{name}": table.std(axis=1)}
             results[f"rank_test_{name}"] = rankdata(-np.nan_to_num(means, nan=-inf), method="min").astype(np.int32)
         return results
+
+    def verify(self, number: int) -> None:
+        """Raise ShortcutError unless scikit-learn gives this candidate the same scores on the first fold."""
+        features = self._rows.train.frame() if isinstance(self._rows.train, RowView) else self._rows.train
+        for name, scorer in self._scorers.items():
+            own = self._scores[name][number][0].exact
+            if not np.isfinite(own):
+                continue
+            model = clone(self._search.estimator).set_params(**clone(self.settings[number], safe=False))
+            scoring = None if scorer is inner_score.OWN_SCORE else scorer
+            (theirs,) = call_model(
+                cross_val_score, model, features, self._rows.labels, cv=self._folds[:1], scoring=scoring
+            )
+            if not abs(own - theirs) <= _slack(own):
+                raise ShortcutError(f"The fast search gave {own}, where scikit-learn gives {theirs}.")
 
     def _exact(self, name: str, numbers: Iterable[int]) -> Any:
         return np.array(
@@ -157,7 +205,9 @@ class _PrunedSearch:
 
 
 def _slack(total: float) -> float:
-    return _NEAR_TIE * max(1.0, abs(total)) if abs(total) < inf else 0.0
+    if abs(total) < inf:
+        return _NEAR_TIE * max(1.0, abs(total))
+    return 0.0
 
 
 def _column(values: list[Any], is_absent: list[bool]) -> Any:

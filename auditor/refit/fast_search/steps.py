@@ -33,7 +33,10 @@ class Rows:
         """Return the rows in the quickest form that this step takes, in a copy that it may change."""
         if not isinstance(self.train, RowView):
             return Rows(own_copy(self.train), self.labels, own_copy(self.test))
-        read = RowView.values if reads_values_only(step) else RowView.frame
+        if reads_values_only(step):
+            read = RowView.values
+        else:
+            read = RowView.frame
         return Rows(read(self.train, columns), self.labels, read(self.test, columns))
 
 
@@ -112,7 +115,9 @@ def _positions(columns: Any, view: RowView) -> tuple[int, ...] | None:
     if all(isinstance(each, str) for each in columns):
         return tuple(view.places[each] for each in columns)
     is_counted = all(type(each) is not bool and isinstance(each, int | np.integer) for each in columns)
-    return tuple(range(view.shape[1])[each] for each in columns) if is_counted else None
+    if is_counted:
+        return tuple(range(view.shape[1])[each] for each in columns)
+    return None
 
 
 def _side_by_side(outputs: list[Rows], sparse_threshold: float) -> Rows:
@@ -136,4 +141,6 @@ def _is_sparse(piece: Any) -> bool:
 
 def _as_numbers(piece: Any) -> Any:
     values = np.asarray(piece)
-    return values.astype(float) if values.dtype == object else values
+    if values.dtype == object:
+        return values.astype(float)
+    return values

@@ -13,23 +13,26 @@ from auditor.refit.fast_search.steps import Fitted, Rows, fit_last, pass_through
 from auditor.stats.types import Array
 
 
-def fit(recipe: Any, rows: Rows, weights: Array | None = None) -> Fitted:
-    """Fit a copy of the recipe."""
+def fit(
+    recipe: Any, rows: Rows, weights: Array | None = None, *, is_plain: bool = False, verify: bool = False
+) -> Fitted:
+    """Return a fitted copy of the recipe. `is_plain` leaves all of the work to scikit-learn."""
     model = call_model(clone, recipe)
-    if weights is None:
-        return _fit(model, rows)
+    if weights is None and not is_plain:
+        return _fit(model, rows, verify)
     rows = rows.for_step(recipe)
-    call_model(model.fit, rows.train, rows.labels, **{_weights_keyword(recipe): weights})
+    keywords = {} if weights is None else {_weights_keyword(recipe): weights}
+    call_model(model.fit, rows.train, rows.labels, **keywords)
     return Fitted(model, rows.test)
 
 
-def _fit(model: Any, rows: Rows) -> Fitted:
+def _fit(model: Any, rows: Rows, verify: bool) -> Fitted:
     if is_plain_pipeline(model):
         for _, step in model.steps[:-1]:
             rows = pass_through(step, rows)
-        return _fit(model.steps[-1][1], rows)
-    if (winner := best_settings(model, rows)) is not None:
-        return _fit(call_model(model.estimator.set_params, **clone(winner, safe=False)), rows)
+        return _fit(model.steps[-1][1], rows, verify)
+    if (winner := best_settings(model, rows, verify=verify)) is not None:
+        return _fit(call_model(model.estimator.set_params, **clone(winner, safe=False)), rows, verify)
     return fit_last(model, rows)
 
 
@@ -38,4 +41,6 @@ def _weights_keyword(recipe: Any) -> str:
         name, last = recipe.steps[-1]
         return f"{name}__{_weights_keyword(last)}"
     is_search = isinstance(recipe, GridSearchCV | RandomizedSearchCV)
-    return _weights_keyword(recipe.estimator) if is_search else "sample_weight"
+    if is_search:
+        return _weights_keyword(recipe.estimator)
+    return "sample_weight"

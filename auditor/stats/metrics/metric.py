@@ -38,7 +38,9 @@ class Metric:
     @property
     def sign(self) -> int:
         """Multiply a difference by this so that positive means better."""
-        return -1 if self.is_error else 1
+        if self.is_error:
+            return -1
+        return 1
 
     @property
     def is_relative(self) -> bool:

@@ -24,12 +24,18 @@ def rows_for_margin(spread: IntervalAtZ, rows: int, margin: float, *, z: float) 
         return half_width_at(spread, rows, size, z=z) <= margin
 
     # Bisecting on one side of the present size keeps the answer in step with the present interval.
-    too_few, enough = (0, rows) if is_enough(rows) else (rows, _MAX_ROWS)
+    if is_enough(rows):
+        too_few, enough = (0, rows)
+    else:
+        too_few, enough = (rows, _MAX_ROWS)
     if not is_enough(enough):
         return None
     while enough - too_few > 1:
         middle = (too_few + enough) // 2
-        too_few, enough = (too_few, middle) if is_enough(middle) else (middle, enough)
+        if is_enough(middle):
+            too_few, enough = (too_few, middle)
+        else:
+            too_few, enough = (middle, enough)
     return enough
 
 
