@@ -15,7 +15,8 @@ _HIDDEN = "…"
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 # What libraries put a value in, also where the message was cut before its end; and any number too long to be a count.
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*(?:'|$)|"[^"]*(?:"|$))|\[[^\]]*(?:\]|$)|\{[^}]*(?:\}|$)|\d+\.\d+|\d{4,}""")
-_SHORTEST_CELL = 3
+_SHORTEST_CELL, _ROWS_TO_COMPARE = 3, 1000
+NO_HEADER = "Its first row looks like data. Give it a header."
 
 
 def common_levels(values: "pd.Series[Any]") -> list[Any]:
@@ -38,18 +39,20 @@ def looks_like_data(names: Iterable[object]) -> bool:
     return bool(numbers) and not is_series
 
 
-def listed_columns(names: Iterable[str]) -> str:
-    names = list(names)
-    if looks_like_data(names):
+def has_no_header(table: "pd.DataFrame") -> bool:
+    """Return whether the column names are a row of data: they look like one, or one recurs in its own column."""
+    texts = table.head(_ROWS_TO_COMPARE).select_dtypes(exclude=["number", "bool"])
+    return looks_like_data(table.columns) or any(name in set(map(str, cells)) for name, cells in texts.items())
+
+
+def listed_columns(table: "pd.DataFrame") -> str:
+    if has_no_header(table):
         return "the first row looks like data, and not like a header"
-    return listed(names)
+    return listed(map(str, table.columns))
 
 
-def column_suggestion(wanted: str, names: Iterable[str]) -> str:
-    names = list(names)
-    if looks_like_data(names):
-        return "Its first row looks like data. Give it a header."
-    return suggestion(wanted, names)
+def column_suggestion(wanted: str, table: "pd.DataFrame") -> str:
+    return NO_HEADER if has_no_header(table) else suggestion(wanted, map(str, table.columns))
 
 
 def without_cells(message: str, table: "pd.DataFrame | None" = None) -> str:

@@ -32,7 +32,10 @@ def assemble(refits: RefitCache, findings: list[Finding], claims: list[Claim], w
     spelled = [f"{each.metric.name}={each.text}" for each in claims]
     outcome = _estimate_or_why_not(refits)
     honest = outcome if isinstance(outcome, Estimate) else None
-    claim = ClaimRecord(case.metric.name, case.claim.value, case.claim.text, case.metric.label, case.design.describe())
+    label = case.metric.label
+    if case.outcome.weights is not None:
+        label = f"weighted {label}"
+    claim = ClaimRecord(case.metric.name, case.claim.value, case.claim.text, label, case.design.describe())
     record = Audit(
         verdict=verdict.decide(findings, honest),
         headline=verdict.headline(claim, outcome),

@@ -35,9 +35,10 @@ def rerun(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> tuple[R
     for fields in (old, new):
         # What became of other claim files is known only under the gate.
         fields["findings"] = {each["check"]: each for each in fields["findings"] if each["check"] != "claim-files"}
-    return again, [
-        place for key in new if key not in _MAY_DIFFER for place in _differences(old[key], new[key], key, moved)
-    ]
+    ignored = list(_MAY_DIFFER)
+    if any(each.check == "claim-files" for each in record.findings):
+        ignored += ["reason", "next_steps"]
+    return again, [place for key in new if key not in ignored for place in _differences(old[key], new[key], key, moved)]
 
 
 def _options_of(command: str) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from auditor.stats.proportion import z_for
 from auditor.stats.types import Array, Interval
 from auditor.tasks.predictions import Predictions
 
-_POWER = 0.8
+_POWER = 0.8  # Cohen's convention
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from auditor.refit.repeats import is_settled
 from auditor.refit.results import FoldPredictions
 from auditor.stats.types import Array
 
-_SMALLEST = 50
-_FIRST_FITS = (2, 4, 6, 8)
-_MIN_ROWS_TO_STOP = 2000
+_SMALLEST = 50  # ten folds need a few rows each
+_FIRST_FITS = (2, 4, 6, 8)  # after each of these counts, a large size may stop
+_MIN_ROWS_TO_STOP = 2000  # on fewer rows, a few folds can agree by luck
 
 
 @dataclass(frozen=True, eq=False)

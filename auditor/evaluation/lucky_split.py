@@ -17,7 +17,7 @@ from auditor.refit.cache import RefitCache, cached_per_claim
 from auditor.stats.draws import ScoreDistribution
 from auditor.stats.proportion import z_for
 
-_SCREENING_FOLDS, _COLUMNS_COMPARED = 5, 20
+_SCREENING_FOLDS, _COLUMNS_COMPARED = 5, 20  # a quick look, before the many splits are drawn
 # Test rows that differ from the training rows more surely than this were not drawn at random.
 _MAX_P_VALUE = 1e-3
 # A score within this many standard errors of the cross-validated one is no rarity, and needs no further fits.

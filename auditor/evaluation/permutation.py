@@ -15,12 +15,12 @@ from auditor.refit.experiment import Experiment
 from auditor.stats.draws import ScoreDistribution
 from auditor.stats.types import Array
 
-_FOLDS = 5
-_MIN_SHUFFLES, _SHUFFLES_OF_TEST_ROWS = 5, 999
+_FOLDS = 5  # half the audit's own, since each shuffle refits them all
+_MIN_SHUFFLES, _SHUFFLES_OF_TEST_ROWS = 5, 999  # the first are refitted; the second are only scored
 # After this many shuffles that do as well, no later ones could bring the p-value under the policy's level.
 _ENOUGH_HITS = 2
-_CLEAR_Z = 3.1
-_ROWS_TO_SHUFFLE = 200_000
+_CLEAR_Z = 3.1  # a one-sided p-value of 0.001, if the shuffled scores are normal
+_ROWS_TO_SHUFFLE = 200_000  # in all the shuffles, which bounds the time
 
 
 @dataclass(frozen=True)

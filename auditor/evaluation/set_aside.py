@@ -11,6 +11,8 @@ from auditor.evaluation.estimate import basis
 from auditor.inputs.case import Case, as_model_takes
 from auditor.reconstruction.outside_selection import outside_choice
 from auditor.refit.cache import RefitCache
+from auditor.refit.results import Fold, FoldPredictions
+from auditor.stats.types import Array
 from auditor.tasks.predict import predict
 
 
@@ -39,31 +41,46 @@ def with_ignored_columns_tried(refits: RefitCache, *, may_adopt: bool) -> Case:
 
 
 def blank_outcomes(refits: RefitCache) -> BlankOutcomes:
+    """Return what the rows with no outcome could hide."""
     case, run = refits.case, basis(refits).run
     share = len(case.unlabelled) / (len(case.unlabelled) + case.rows)
-    # That share of the scored rows stands in for them, with outcomes that run against the predictions.
-    scores = run.pooled_predictions.scores
-    order = np.argsort(scores if scores.ndim == 1 else scores.argmax(axis=1), kind="stable")
-    chosen = run.rows[order[np.linspace(0, len(order) - 1, round(share * len(order))).astype(int)]]
-    truth = run.truth.copy()
-    truth[chosen] = np.sort(truth[chosen])[::-1]
-    return BlankOutcomes(share, replace(run, truth=truth).score(case.metric), _p_value(refits))
+    held_out, blank = _as_one_column(run.pooled_predictions.scores), _blank_scores(case)
+    # Scored rows stand in for the blank ones: those with the same predictions, or else an even spread.
+    count, order = max(1, round(len(run.rows) * share / (1 - share))), np.argsort(held_out, kind="stable")
+    places, p_value = np.linspace(0, 1, count) * len(order), None
+    if blank is not None:
+        places = np.searchsorted(held_out[order], np.quantile(blank, np.linspace(0, 1, count))).astype(float)
+        p_value = float(ks_2samp(blank, held_out).pvalue)
+    stand_ins = order[np.minimum(places.astype(int), len(order) - 1)]
+    change = _pooled_score(case, run, stand_ins) - _pooled_score(case, run, stand_ins[:0])
+    return BlankOutcomes(share, run.score(case.metric) + change, p_value)
 
 
-def _p_value(refits: RefitCache) -> float | None:
-    case = refits.case
+def _pooled_score(case: Case, run: FoldPredictions, wrong: Array) -> float:
+    """Return the first repeat's score, with the rows at these positions added again with a wrong outcome."""
+    truth, calls = run.truth[run.rows], run.pooled_predictions.labels[wrong]
+    if case.outcome.task.has_classes:
+        added = ((calls + 1) % len(case.outcome.classes)).astype(truth.dtype)
+    else:
+        added = 2 * truth.mean() - calls
+    positions = np.concatenate([np.arange(len(truth)), wrong])
+    weights = None if run.weights is None else run.weights[run.rows][positions]
+    fold = Fold(np.arange(len(positions)), run.pooled_predictions.at(positions))
+    return FoldPredictions(np.concatenate([truth, added]), [[fold]], weights).score(case.metric)
+
+
+def _blank_scores(case: Case) -> Array | None:
+    """Return the saved model's scores for the rows with no outcome, or None if it cannot give them."""
     if case.stored is not None or not set(case.columns.taken) <= set(case.unlabelled.columns):
         return None
-    features = as_model_takes(
-        case.unlabelled[list(case.columns.taken)], case.model.column_names is not None, case.model.reads_text
-    )
+    taken = case.unlabelled[list(case.columns.taken)]
+    features = as_model_takes(taken, case.model.column_names is not None, case.model.reads_text)
     try:
         with quietly():
-            scores = predict(case.model.estimator, features, case.outcome).scores
+            return _as_one_column(predict(case.model.estimator, features, case.outcome).scores)
     except RefitError:  # these rows may be too incomplete to score
         return None
-    # A model's predictions for its own training rows are too sure of themselves to compare with.
-    held_out = basis(refits).run.pooled_predictions.scores
-    if scores.ndim == 2:
-        scores, held_out = scores.max(axis=1), held_out.max(axis=1)
-    return float(ks_2samp(scores, held_out).pvalue)
+
+
+def _as_one_column(scores: Array) -> Array:
+    return scores if scores.ndim == 1 else np.asarray(scores.max(axis=1))

@@ -132,7 +132,7 @@ class _Interpreter:
     def _column(self, node: ast.expr) -> "pd.Series[Any]":
         if (name := self.lookup.find(self._word(node))) is None:
             raise InputError(
-                f"there is no column '{self._word(node)}'. {column_suggestion(self._word(node), self.table.columns)}"
+                f"there is no column '{self._word(node)}'. {column_suggestion(self._word(node), self.table)}"
             )
         self.used[name] = None
         return self.table[name]

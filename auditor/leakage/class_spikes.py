@@ -12,12 +12,12 @@ from auditor.stats.types import Array
 _MIN_LEVELS = 15
 # A filled value stands out: it is in this many rows, and this many times as common as the class's next.
 MIN_SPIKE_ROWS, _MIN_SHARE, _TIMES_NEXT = 8, 0.01, 4
-_MIN_NEIGHBOURS = 60
+_MIN_NEIGHBOURS = 60  # enough rows to know the class shares around a value
 # Every column of every honest table is tested, and the value was picked for standing out.
 _MAX_P_VALUE = 1e-6
 # A class's mean may have been rounded before it was filled in. This is in the column's standard deviations.
 _ROUNDING = 0.01
-_RECORDED_DECIMALS, _MAX_FILLED = 2, 0.7
+_RECORDED_DECIMALS, _MAX_FILLED = 2, 0.7  # a mean has more digits than a measurement, and fills a minority
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ _SUBJECT_CODE = re.compile(r"(?i)\w*subj(ect)?_?(id|no)?|mrn|(p|pt|pat|patient|p
 _TIME_WORDS = {"date", "datetime", "timestamp"}
 _BIRTH_WORDS = {"birth", "born", "dob", "built"}  # these date the subject, and not the row
 _PERIOD_WORDS = {"time", "year", "quarter", "month", "week", "day", "period"}
-_MAX_COLUMNS = 100
-_MIN_LEVELS, _FEW_SITES = 15, 10
+_MAX_COLUMNS = 100  # in a wider table, ids and dates sit near either edge
+_MIN_LEVELS, _FEW_SITES = 15, 10  # fewer levels than these are categories, and not subjects
 # In a group of repeated measurements, most columns vary far less within the group than between groups.
 _WITHIN_SHARE, _OUTCOME_WITHIN_SHARE = 0.3, 0.02
 # The last part of a code: "_07" of "P12_07", ".png", or the "b" of "12b".

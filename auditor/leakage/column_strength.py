@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from auditor.stats.association import separation, signals
 from auditor.stats.types import Array
 
-_BEYOND_DOUBT = 1e-3
-_PURE, _MIN_COVERAGE = 0.99, 0.5
+_BEYOND_DOUBT = 1e-3  # for the best of all the columns
+_PURE, _MIN_COVERAGE = 0.99, 0.5  # a mark may have a stray row, and must cover half of its class
 
 
 def strength_by_chance(truth: Array, columns: int, units_per_row: float) -> float:

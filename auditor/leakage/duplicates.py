@@ -26,7 +26,7 @@ from auditor.stats import bootstrap, duplicates
 from auditor.stats.proportion import z_for
 from auditor.wording import counted
 
-_FOLDS = 5
+_FOLDS = 5  # enough to tell memorising from none
 
 
 @cached_per_claim

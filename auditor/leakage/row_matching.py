@@ -20,7 +20,7 @@ Kind = Literal["exact", "rounded", "near", "interpolated", "extra digits"]
 
 # Copies agree in every column, so they agree in these, and the most varied ones are the least likely to by chance.
 _MAX_VARIED_COLUMNS, _ROWS_TO_RANK_COLUMNS = 100, 500
-_ROUNDINGS = (4, 3, 2, 1, 0)
+_ROUNDINGS = (4, 3, 2, 1, 0)  # the decimals at which a file may have been saved again
 # One or two repeated rows cannot move a score.
 MIN_COPIES = 3
 # A looser kind of match must find this many times as many copies to be preferred.

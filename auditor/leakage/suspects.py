@@ -16,7 +16,7 @@ from auditor.refit.results import FoldPredictions
 from auditor.stats.paired import fold_half_width
 from auditor.stats.types import Array
 
-MAX_TRIED, _FOLDS = 3, 5
+MAX_TRIED, _FOLDS = 3, 5  # each column costs two cross-validations
 # A collapse takes away at least this share of the model's lead over no skill.
 _MIN_SHARE_OF_LEAD = 0.1
 # Fewer groups than this are sites or categories, which may differ in their outcome without being repeats.

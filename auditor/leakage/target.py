@@ -29,17 +29,17 @@ from auditor.wording import listed
 
 Way = Literal["value", "missingness", "one value", "identifier", "far ahead", "follow-up", "other duration"]
 
-_FEW_LEVELS = 10
+_FEW_LEVELS = 10  # ties cap such a column's AUC, so it has a lower bar
 # Patterns other than a steady trend are sought one column at a time, in this many at most.
 _MAX_COLUMNS_ONE_BY_ONE = 1000
-_MAX_ROWS = 20_000
+_MAX_ROWS = 20_000  # an AUC is known to two decimals on this many
 # One predictor stands far ahead of another if the other errs this many times as often.
 _TIMES_BETTER = 4
-STRONG, _EXTREME = 0.9, 0.95
-_MIN_ID_AUC, _MIN_MISSINGNESS_AUC = 0.6, 0.9
+STRONG, _EXTREME = 0.9, 0.95  # honest predictors seldom reach the first, and hardly ever the second
+_MIN_ID_AUC, _MIN_MISSINGNESS_AUC = 0.6, 0.9  # an id should tell nothing, while a gap may honestly tell much
 # A column is worth a run without it from this strength, if its lead over chance is this many times the next one's.
 _NOTABLE, _NOTABLE_IF_A_DURATION, _TIMES_THE_LEAD = 0.8, 0.65, 1.4
-_FOLDS, _MAX_LAGS = 5, 30
+_FOLDS, _MAX_LAGS = 5, 30  # the lags cover a month of days
 _DURATION = re.compile(
     r".*(duration|follow ?up|futime|surviv|lifetime).*|[a-z]{0,4}time"
     r"|((time|days|weeks|months|years|fu|surv|os|pfs|dfs|rfs|t|obs|observed|observation"

@@ -1,5 +1,7 @@
 """Whether the training script is about the audited model and table. One that is not can clear nothing."""
 
+import ast
+import contextlib
 import inspect
 from itertools import combinations
 from pathlib import Path, PureWindowsPath
@@ -104,8 +106,14 @@ def _other_table(case: Case, facts: ScriptFacts) -> str | None:
     audited = {
         Path(path).name for path in (case.options.data, case.options.test, case.options.predictions) if is_path(path)
     }
-    if audited & _names(facts.files) or any(_shares_rows(case, table) for table in _tables_read(case, facts)):
+    tables = _tables_read(case, facts)
+    if any(_shares_rows(case, table) for table in tables):
         return None
+    # A name is enough only where the file is not at hand to show that it is another table.
+    if audited & _names(facts.files) and (not tables or _reads_one_of(case, facts)):
+        return None
+    if not facts.files and _mentions(case, case.outcome.name) and any(_mentions(case, name) for name in audited):
+        return None  # such as in the defaults of its arguments
     if facts.files or facts.loaders:
         sources = listed(sorted(_names(facts.files) | facts.loaders), most=3)
         return f"The script reads {sources}, which could not be shown to be the audited table."
@@ -114,17 +122,32 @@ def _other_table(case: Case, facts: ScriptFacts) -> str | None:
     return "The script names neither the audited table nor its outcome."
 
 
-def _tables_read(case: Case, facts: ScriptFacts) -> list[pd.DataFrame]:
-    """Return the script's tables that are at hand. A path that leads out of the project is not followed."""
+def _mentions(case: Case, name: str) -> bool:
     assert case.script is not None
-    tables = [getattr(datasets, name)(as_frame=True).data for name in _BUNDLED if name in facts.loaders]
+    nodes = (node for block in case.script.blocks for node in ast.walk(block.tree))
+    texts = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    return name in _names(frozenset(texts))
+
+
+def _reads_one_of(case: Case, facts: ScriptFacts) -> bool:
+    audited = (case.options.data, case.options.test, case.options.predictions)
+    return any(Path(path).resolve() in _files_read(case, facts) for path in audited if is_path(path))
+
+
+def _files_read(case: Case, facts: ScriptFacts) -> list[Path]:
+    """Return the script's files that are at hand. A path that leads out of the project is not followed."""
+    assert case.script is not None
     folders = [case.script.path.resolve().parent, Path.cwd().resolve()]
-    for path in {(folder / name).resolve() for name in facts.files if "\0" not in name for folder in folders}:
-        if any(map(path.is_relative_to, folders)) and ".git" not in path.parts and path.is_file():
-            try:
-                tables.append(read_table(path, None, "data", encoding=case.options.encoding).frame)
-            except InputError:  # a file that is no table links the script to nothing
-                continue
+    paths = {(folder / name).resolve() for name in facts.files if "\0" not in name for folder in folders}
+    inside = (path for path in sorted(paths) if any(map(path.is_relative_to, folders)))
+    return [path for path in inside if ".git" not in path.parts and path.is_file()]
+
+
+def _tables_read(case: Case, facts: ScriptFacts) -> list[pd.DataFrame]:
+    tables = [getattr(datasets, name)(as_frame=True).data for name in _BUNDLED if name in facts.loaders]
+    for path in _files_read(case, facts):
+        with contextlib.suppress(InputError):  # a file that is no table links the script to nothing
+            tables.append(read_table(path, None, "data", encoding=case.options.encoding).frame)
     return tables
 
 

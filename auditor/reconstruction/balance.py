@@ -17,7 +17,7 @@ from auditor.refit.resampler import Kind, Resampler
 
 # A random split moves the share of the rarer class by less than this.
 _MIN_SHIFT = 0.07
-_NEARER = 0.8
+_NEARER = 0.8  # a sampler must cut the refit's distance by a fifth
 
 
 @dataclass(frozen=True)

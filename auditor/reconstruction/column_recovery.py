@@ -19,7 +19,7 @@ from auditor.refit.rankings import UNIVARIATE
 from auditor.stats.types import Array
 from auditor.wording import listed
 
-_SAME_STATISTIC, _SAME_PREDICTIONS = 1e-7, 0.01
+_SAME_STATISTIC, _SAME_PREDICTIONS = 1e-7, 0.01  # the precision of float32, and a solver's tolerance
 
 
 def with_columns_found(refits: RefitCache) -> Case:

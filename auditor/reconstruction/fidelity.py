@@ -11,7 +11,7 @@ from auditor.refit.experiment import Experiment
 from auditor.stats.types import Array
 from auditor.tasks.predictions import Predictions
 
-_PROBE_ROWS = 2000
+_PROBE_ROWS = 2000  # a mean distance is steady on this many
 # The author's fit may have had another seed, and fewer rows: a little fewer where the split is stated, to allow for
 # rows set aside to stop on, and as few as a usual split leaves where it is not.
 _SHARE_IF_STATED, _SHARE_IF_NOT = 0.85, 0.7

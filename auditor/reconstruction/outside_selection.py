@@ -22,14 +22,14 @@ from auditor.stats.association import filled
 from auditor.stats.draws import ScoreDistribution
 from auditor.stats.types import Array
 
-_MAX_RESAMPLES, _MODEL_RESAMPLES = 300, 10
+_MAX_RESAMPLES, _MODEL_RESAMPLES = 300, 10  # the first resolves a p-value of 0.01; the second fit a model each
 # So many resamples as good as the author's choice already show that it is no rarity.
 _ENOUGH_HITS = 20
 # With fewer ways to choose, no choice is surprising. With more cells, model-based rankings take too long.
 _MIN_CHOICES, MAX_CELLS_FOR_MODELS = 200, 1_000_000
 # Several tests are tried on every honest subset. These factors keep their false alarms near 1% in all.
 _LEFTOVER_PENALTY, _NOISE_PENALTY = 3, 2
-_MODELS_TESTED = 3
+_MODELS_TESTED = 3  # each further one adds false alarms
 # An exact match that an expert would make more often than this is no evidence at all.
 _COMMON_CHANCE = 0.25
 

@@ -18,7 +18,7 @@ from auditor.stats.types import Array
 
 # A few re-runs settle most claims; only one near a threshold earns the rest.
 FIRST_DRAWS, ALL_DRAWS = 10, 30
-_SPLITS_PER_DRAW = 4
+_SPLITS_PER_DRAW = 4  # one split is a single fit, so more of them cost the same as a set of folds
 _USUAL_SEEDS = (None, 42, 0)
 
 

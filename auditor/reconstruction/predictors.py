@@ -10,7 +10,7 @@ from auditor.estimators.introspection import pipeline_steps
 from auditor.inputs.case import Case
 from auditor.refit.cache import RefitCache, cached
 
-_ROWS_TO_TRACE, _MAX_LEVELS = 20, 1000
+_ROWS_TO_TRACE, _MAX_LEVELS = 20, 1000  # a few rows show each step's width
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ Origin = Literal["training", "all", "unknown"]
 
 # A refit on the right rows differs from the saved step by a solver's tolerance at most.
 _MUCH_CLOSER = 0.05
-_SAME = 1e-7
-_PROBE_ROWS = 500
+_SAME = 1e-7  # the precision of float32
+_PROBE_ROWS = 500  # enough to tell two fits apart
 
 
 @dataclass(frozen=True)

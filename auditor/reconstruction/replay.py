@@ -17,7 +17,7 @@ from auditor.refit.folds import KNOWN_SPLIT
 from auditor.refit.results import FoldPredictions
 from auditor.stats.draws import ScoreDistribution
 
-_FIRST_SEEDS, _SEEDS = 4, 12
+_FIRST_SEEDS, _SEEDS = 4, 12  # if the first few agree, the model ignores its seed
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ from auditor.stats.types import Array
 
 _FAVOURITE_SEEDS = (*range(130), *range(2015, 2031), 200, 222, 256, 314, 321, 333, 420, 456, 500, 555, 666, 777, 786)
 _FAVOURITE_SEEDS += (888, 999, 1000, 1111, 1234, 1337, 4242, 9999, 12345, 54321, 123456)
-_OTHER_SEEDS = 10_000
+_OTHER_SEEDS = 10_000  # people type seeds of four digits at most, but for a few favourites
 # A stratified split costs some thirty times a plain one to draw, and both grow with the rows.
 _STRATIFIED_SEEDS, _ROWS_TO_SHUFFLE = 1000, 15_000_000
-_MUCH_CLOSER, _BEYOND_DOUBT = 0.1, 1e-3
+_MUCH_CLOSER, _BEYOND_DOUBT = 0.1, 1e-3  # than the next best seed, and than luck among all that were tried
 
 
 def with_test_rows_found(refits: RefitCache, claims: Sequence[Claim]) -> Case:

@@ -34,7 +34,7 @@ from auditor.tasks.predictions import Predictions
 
 # Called with what is being done, how many fits are finished, and how many there are.
 Progress = Callable[[str, int, int], None]
-_MAX_ROWS_TO_COPY = 100_000
+_MAX_ROWS_TO_COPY = 100_000  # beyond this, the memory matters more than the time
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 

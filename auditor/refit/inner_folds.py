@@ -13,7 +13,7 @@ from auditor.stats.types import Array
 
 # These predict every training row once, which forward folds cannot do.
 _NEED_A_PARTITION = ("Stacking", "Calibrated", "TargetEncoder")
-_MAX_INNER_FOLDS = 10
+_MAX_INNER_FOLDS = 10  # leave-one-out would otherwise give a fold for each group
 
 
 def with_dependent_inner_folds(recipe: Any, structure: Structure, truth: Array, seed: int) -> Any:

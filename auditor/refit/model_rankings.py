@@ -12,7 +12,7 @@ from auditor.refit.rankings import Ranking
 from auditor.stats.association import signals, standardised
 from auditor.stats.types import Array
 
-_TREES = 100
+_TREES = 100  # scikit-learn's default, which most authors keep
 _DROPPED_EACH_ROUND = 0.15
 
 

@@ -14,7 +14,7 @@ from auditor.stats.types import Array
 
 Kind = Literal["copies", "interpolation", "thinning", "weights"]
 
-_SMOTE_NEIGHBOURS = 5
+_SMOTE_NEIGHBOURS = 5  # as in Chawla and others (2002)
 
 
 @dataclass(frozen=True, eq=False)

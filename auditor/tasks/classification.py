@@ -33,7 +33,7 @@ def read_labels(values: "pd.Series[Any]", name: str, classes: tuple[Any, ...]) -
     shown = {key: label_text(value) for value, key in reversed(keys.items())}
     if len(shown) == 1:
         raise InputError(
-            f"Column '{name}' holds one class only ({listed(shown.values())}). A score needs at least two."
+            f"Column '{name}' holds one class only ({listed_labels(values, shown)}). A score needs at least two."
         )
     if len(shown) > len(classes):
         raise InputError(

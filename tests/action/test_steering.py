@@ -178,3 +178,22 @@ def test_a_model_does_not_leave_the_gate_in_silence(git, github):
     assert (code, "is still there" in comment) == (1, True)
     code, comment = comment_after("rm", "-r", "scams")
     assert (code, "drops the claim of fraud" in comment) == (0, True)
+
+
+def test_a_few_blanks_that_hide_the_missed_events_do_not_pass(gate):
+    X, y = numeric(3000, prevalence=0.1, signal=0.9)
+    risks = pd.Series(logistic().fit(X, y).predict_proba(X)[:, 1])
+    write_claim(X, y.mask(y.index.isin(risks[y == 1].nsmallest(80).index)))
+    assert gate() == ["declarations"]
+    unblanked = roc_auc_score(y, risks)
+    assert gate.record.finding("declarations").figures["score_if_wrong"] == pytest.approx(unblanked, abs=0.03)
+
+
+def test_a_model_cannot_move_out_of_its_terms(gate, git):
+    write_claim(*numeric(600))
+    commit(git)
+    terms = '[[models]]\nmodel = "churn/**"\nthreshold = 0.5'
+    assert gate(terms) == []
+    Path("churn/model.joblib").rename("model.joblib")
+    Path("churn/claim.toml").write_text(Path("churn/claim.toml").read_text().replace("model.j", "../model.j"))
+    assert gate(terms) == ["claim-files"]

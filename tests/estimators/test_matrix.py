@@ -1,6 +1,7 @@
 """Every usual kind of model, saved to a file, audited on known test rows and cross-validated."""
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor

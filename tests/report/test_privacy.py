@@ -94,6 +94,14 @@ REFUSALS = {
     "a rule with an unknown level": (saved(), {"rule": "name == 'Z'"}),
     "a rule that compares text": (saved(), {"rule": "name > 3"}),
     "ragged row": (lambda path: path.write_text(marked_table().to_csv(index=False) + "Zq," * 12 + "\n"), {}),
+    "a table that begins as a pickle does": (
+        saved(lambda table: table[["name"]].add_prefix("i")),
+        {"model": "../rows.csv"},
+    ),
+    "no header, and only text": (
+        saved(lambda table: table[["name", "left"]].astype(str) + "x", header=False),
+        {"target": "0x"},
+    ),
     "a table as the model": (saved(), {"model": "../rows.csv"}),
     "a table as the policy": (saved(header=False), {"policy": "../rows.csv"}),
     "a table as the script": (saved(header=False), {"source": "../rows.csv"}),

@@ -6,7 +6,7 @@ from auditor.record import Curve, Finding, Series
 from auditor.refit.cache import RefitCache
 from auditor.wording import listed, rounded
 
-_MIN_SHARE = 0.05
+_MIN_SHARE = 0.05  # fewer reversals are the steps of any tree
 
 
 def check(case: Case, refits: RefitCache) -> Finding:

@@ -11,8 +11,8 @@ from auditor.stats.proportion import wilson
 from auditor.stats.types import Array
 from auditor.wording import listed, with_range
 
-_SLIGHT, _FAR_OFF = 0.1, 2
-_MAX_BINS, _MIN_ROWS_IN_BIN = 10, 15
+_SLIGHT, _FAR_OFF = 0.1, 2  # an error that changes no decision, and a factor that does
+_MAX_BINS, _MIN_ROWS_IN_BIN = 10, 15  # deciles, as Hosmer and Lemeshow use, where the rows allow
 
 
 def check(case: Case, refits: RefitCache) -> Finding:

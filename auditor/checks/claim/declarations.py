@@ -9,11 +9,12 @@ from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
+from auditor.stats.metrics import find_metric
 from auditor.wording import counted, listed, number
 
-# Blank outcomes can hide a model's misses. So many warn whatever they look like, and so few never do.
-_MANY_BLANKS, _FEW_BLANKS = 0.10, 0.03
-_MAX_P_VALUE = 1e-3
+# Blank outcomes can hide a model's misses. So many warn whatever they look like.
+_MANY_BLANKS = 0.10
+_MAX_P_VALUE = 1e-3  # every table with a blank outcome is tested
 
 
 def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
@@ -24,7 +25,8 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         Weights warn if the claim does not stand without them; under a policy, so do a threshold and an unusual event.
         Terms that the policy itself sets never warn. Ignored columns warn if the model's columns bear the mark of
         having been picked from among them, and are then counted as candidates. Rows with no outcome warn if they
-        could cost more than the margin, and are a tenth of the table or differ from the rest.
+        could cost more than the margin, and are a tenth of the table or differ from the rest; or if they could take
+        the score below the policy's minimum.
 
     Why it matters:
         Each of these is the author's word, and each can turn a poor score into a good one: a threshold of 0 finds
@@ -135,7 +137,8 @@ def _blank_rows(case: Case, refits: RefitCache) -> Iterator[Finding]:
         return
     could_matter = case.metric.sign * (measure(refits, case.metric).value - blanks.score_if_wrong) > margin_for(refits)
     are_unlike = blanks.p_value is not None and blanks.p_value < _MAX_P_VALUE
-    is_warned = could_matter and blanks.share >= (_FEW_BLANKS if are_unlike else _MANY_BLANKS)
+    is_warned = could_matter and (are_unlike or blanks.share >= _MANY_BLANKS)
+    is_warned |= _could_miss_the_minimum(case, refits, blanks.score_if_wrong)
     yield Finding(
         status="warn" if is_warned else "note",
         summary=(
@@ -148,3 +151,11 @@ def _blank_rows(case: Case, refits: RefitCache) -> Iterator[Finding]:
         if is_warned
         else "",
     )
+
+
+def _could_miss_the_minimum(case: Case, refits: RefitCache, score_if_wrong: float) -> bool:
+    metric, score = case.metric, measure(refits, case.metric).value
+    for name, bar in refits.policy.minimum_score.items():
+        if find_metric(name, case.outcome.task.metrics) is metric:
+            return metric.sign * score >= metric.sign * abs(bar) > metric.sign * score_if_wrong
+    return False

@@ -18,7 +18,7 @@ from auditor.stats.types import Array, Interval
 from auditor.tasks.predictions import Predictions
 from auditor.wording import number, p_value, with_range
 
-_HARDLY_ANY = 0.05
+_HARDLY_ANY = 0.05  # a recall at which the model's calls are of no use
 
 
 def check(case: Case, refits: RefitCache) -> Finding:

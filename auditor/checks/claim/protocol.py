@@ -11,7 +11,7 @@ from auditor.wording import capital, counted, number
 _SNIPPET = """\
 folds = Repeated{kind}KFold(n_splits={count}, n_repeats=10, random_state=0)
 scores = cross_val_score(model, X, y, cv=folds, scoring=metric)"""
-_SKEWED = 0.3
+_SKEWED = 0.3  # with a rarer class than this, unstratified splits differ in their balance
 
 Remark = tuple[Status, str]
 

@@ -16,7 +16,7 @@ from auditor.record import Finding
 from auditor.refit.cache import RefitCache
 from auditor.wording import capital, number
 
-_TIMES_LIKELIER = 10
+_TIMES_LIKELIER = 10  # strong evidence, on Jeffreys' scale
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _WORDS = dependence.DependenceWords(
 )
 
 
-_MAX_SINGLE, _MAX_ROWS_OF_A_SUBJECT = 0.95, 20
+_MAX_SINGLE, _MAX_ROWS_OF_A_SUBJECT = 0.95, 20  # a column past the first is a row id; one past the second may be a site
 
 
 def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:

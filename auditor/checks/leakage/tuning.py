@@ -16,7 +16,7 @@ from auditor.refit.folds import Folds
 from auditor.wording import number
 
 _FLAW = Flaw(TUNING)
-_FOUR_DECIMALS = 1.01e-4
+_FOUR_DECIMALS = 1.01e-4  # a nested score hardly ever matches this closely by chance
 
 
 def check(case: Case, refits: RefitCache) -> Finding:

@@ -1,3 +1,5 @@
+import numpy as np
+
 from auditor.checks.leakage.flaw import worst
 from auditor.errors import InputError
 from auditor.evaluation.estimate import basis, is_cross_validated, measure_run
@@ -10,10 +12,11 @@ from auditor.record import Finding, Status
 from auditor.refit.cache import RefitCache
 from auditor.refit.results import FoldPredictions
 from auditor.stats.metrics import Metric
+from auditor.tasks import BINARY
 from auditor.tasks.outcome import read_weights
 from auditor.wording import listed, number
 
-_NEARLY_NONE = 0.05
+_NEARLY_NONE = 0.1  # of a class: calling no more of it rightly is as good as never calling it
 
 
 def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
@@ -44,6 +47,11 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     if not bars:
         summary = f"The policy sets no minimum for this kind of model, only for {listed(policy.minimum_score)}."
         return Finding(status="skipped", summary=summary, remedy="Add a minimum that suits this model to the policy.")
+    if _dodges_the_minimum(case, policy):
+        summary = (
+            "The outcome has two values, but the model is a regression, which the policy's minimum for classes misses."
+        )
+        return Finding(status="warn", summary=summary, remedy="Train a classifier, or waive this check.")
     run = on_terms(basis(refits).run, _reviewers_terms(case, policy))
     findings = [_against(refits, run, metric, bar) for metric, bar in bars]
     decisive = worst(findings)
@@ -55,6 +63,12 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         working=[each.summary for each in findings if each.status != decisive.status],
         remedy=decisive.remedy,
     )
+
+
+def _dodges_the_minimum(case: Case, policy: Policy) -> bool:
+    if case.outcome.task.has_classes or len(np.unique(case.outcome.truth)) > 2:
+        return False
+    return any(BINARY in metrics_by_task(name) for name in policy.minimum_score)
 
 
 def _reviewers_terms(case: Case, policy: Policy) -> Terms:

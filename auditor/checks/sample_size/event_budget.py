@@ -21,7 +21,7 @@ from auditor.wording import counted, number
 _ROWS_IN_TABLE = 6
 # Outside these, Riley's figure runs to infinity or leaves its formula's range.
 _RILEY_R2S = (0.02, 0.99)
-_STRICT_SHRINKAGE = 0.95
+_STRICT_SHRINKAGE = 0.95  # Riley's criterion is 0.9
 
 
 def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:

@@ -19,7 +19,7 @@ from auditor.refit.experiment import Experiment
 from auditor.refit.folds import KNOWN_SPLIT
 from auditor.refit.results import FoldPredictions
 
-_MAX_LEVELS = 20
+_MAX_LEVELS = 20  # rarer levels would only give a simple model more to overfit
 # A difference's interval hardly narrows with further repeats, and these fits come on top of the audit's own.
 _REPEATS, _MAX_CELLS_TO_REPEAT = 2, 1_000_000
 

@@ -7,7 +7,7 @@ import numpy as np
 from auditor.refit.cache import RefitCache
 from auditor.stats.types import Array
 
-_PROBE_ROWS = 150
+_PROBE_ROWS = 150  # each is predicted at every step of every column
 _QUANTILES = np.linspace(0.05, 0.95, 10)
 # A fall smaller than this share of the predictions' own spread is a wobble.
 _SLIGHT = 0.1

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from auditor.stats.association import filled
 from auditor.stats.types import Array
 
-_VAGUE = 100.0
+_VAGUE = 100.0  # a standard deviation so wide that it constrains nothing
 
 
 class PriorModel(BaseEstimator):  # type: ignore[misc]

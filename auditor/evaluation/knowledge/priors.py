@@ -11,7 +11,7 @@ from auditor.inputs.knowledge import Knowledge
 from auditor.refit.cache import RefitCache
 from auditor.wording import rounded
 
-_CONFLICT_Z = 2.5
+_CONFLICT_Z = 2.5  # about a 1% test for each coefficient
 
 
 def trials(refits: RefitCache, knowledge: Knowledge) -> Iterator[Trial]:

@@ -18,7 +18,7 @@ from auditor.wording import counted, p_value
 
 # How far a standardised coefficient may differ between the two tables.
 _DRIFTS = [0, 0.1, 0.3, 1]
-_DOUBT = 0.01
+_DOUBT = 0.01  # keeps a certain prediction's logit finite
 
 
 def trials(refits: RefitCache, knowledge: Knowledge) -> Iterator[Trial]:

@@ -21,6 +21,7 @@ class DroppedClaim:
     model: str
     is_model_there: bool  # under its old name, or unchanged under a new one
     successor: str | None  # the claim file of this run that audits it
+    place: str | None = None  # where it is now
 
 
 def expand(patterns: Sequence[str], revision: str | None) -> list[Path]:
@@ -68,7 +69,7 @@ def dropped_claims(patterns: Sequence[str], files: Sequence[Path], revision: str
         if model is not None and model != now.get(name):
             places = _places_now(model, before)
             successor = next((file for file, audited in now.items() if audited in places), None)
-            dropped.append(DroppedClaim(name, model, bool(places), successor))
+            dropped.append(DroppedClaim(name, model, bool(places), successor, now.get(successor or name)))
     return tuple(dropped)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from auditor.inputs.models import safe_substitutes as stand_ins
+from auditor.inputs.models import safe_substitutes
 
 _NUMPY_FUNCTIONS = "asarray clip dtype max mean median min nan_to_num nanmean nanmedian ndarray round sum"
 _NAMES = {
@@ -96,7 +96,7 @@ class NotAllowedError(Exception):
 def resolve(module: str, name: str) -> Any:
     """Return the object that a pickle names, or a harmless stand-in for it."""
     module, name = _OLD_NAMES.get(module, module), _OLD_NAMES.get(name, name)
-    found = stand_ins.find(module, name) or _find_allowed(module, name)
+    found = safe_substitutes.find(module, name) or _find_allowed(module, name)
     if found is None:
         raise NotAllowedError(f"{module}.{name}")
     return found[0]

@@ -14,9 +14,11 @@ from joblib.numpy_pickle_utils import _validate_fileobject_and_memmap as decompr
 
 from auditor.errors import InputError, one_line
 from auditor.inputs import limits
-from auditor.inputs.models import allow_list
-from auditor.inputs.models import safe_substitutes as stand_ins
+from auditor.inputs.models import allow_list, safe_substitutes
 from auditor.inputs.models.versions import refuse_other_version
+
+_TEXT, _FIRST_BYTES = re.compile(rb"[^\x00-\x08\x80][^\x00-\x08]*"), 512
+_OLDEST_PICKLE = re.compile(rb"(?s)(c[\w.]+\n[\w.]+\n|\().*\.")
 
 
 class _Unpickler(NumpyUnpickler):  # type: ignore[misc]
@@ -55,6 +57,9 @@ def load_model(path: Path, content: bytes, *, trust: bool, own_code: ModuleType 
         except (InputError, MemoryError):
             raise
         except Exception as error:
+            if _TEXT.fullmatch(content[:_FIRST_BYTES]) and not _OLDEST_PICKLE.fullmatch(content):
+                # The error would quote the file, which may be a table. Only the oldest pickles are text.
+                raise InputError(f"{path} is a text file, and no model. Are --model and --data swapped?") from None
             # Another version explains a failure better than the failure does.
             refuse_other_version(path, content, caught, has_failed=True)
             raise InputError(_refusal(path, error)) from None
@@ -77,7 +82,7 @@ def _from_skops(path: Path, content: bytes, *, trust: bool) -> Any:
     skops = import_module("skops.io")
     untrusted = skops.get_untrusted_types(data=content)
     for module, _, name in (each.rpartition(".") for each in ([] if trust else untrusted)):
-        if stand_ins.find(module, name):  # skops would load the real thing
+        if safe_substitutes.find(module, name):  # skops would load the real thing
             raise allow_list.NotAllowedError(f"{module}.{name}")
         allow_list.resolve(module, name)
     return skops.loads(content, trusted=untrusted)

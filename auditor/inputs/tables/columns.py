@@ -61,7 +61,8 @@ def match_columns(
             notices.append("The data has no column names, so its columns were taken in the model's order.")
         elif table.has_names and not stated:
             notices.append(
-                f"The model has no column names, so it was given the table's, in order: {listed_columns(taken)}."
+                "The model has no column names, so it was given the table's, in order: "
+                f"{listed_columns(frame[list(taken)])}."
             )
     candidates = tuple(column for column in frame.columns if column not in never and column not in dummies.values())
     return frame, Columns(taken, candidates, ignored, dummies, tuple(notices))

@@ -16,7 +16,8 @@ import pandas as pd
 from auditor.errors import InputError, one_line
 from auditor.inputs.limits import MAX_COLUMNS, refuse_shape
 from auditor.names import bare
-from auditor.privacy import column_suggestion, looks_like_data
+from auditor.privacy import NO_HEADER, looks_like_data
+from auditor.wording import suggestion
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30
@@ -82,9 +83,9 @@ def _advice(layouts: dict[tuple[int, str], list[str]], target: str) -> str:
     widest = max(map(len, layouts.values()))
     lines = [cells for cells in layouts.values() if len(cells) == widest]
     header, *rows = [cells for cells in lines if 2 * sum(map(bool, cells)) >= widest] or lines
-    if any(cell and cell == row[place] for row in rows for place, cell in enumerate(header)):
-        return "Its first row looks like data. Give it a header."
-    return column_suggestion(target, filter(None, header))
+    if looks_like_data(header) or any(cell and cell == row[place] for row in rows for place, cell in enumerate(header)):
+        return NO_HEADER
+    return suggestion(target, filter(None, header))
 
 
 def _refuse_repeated_names(header: list[str], name: str) -> None:

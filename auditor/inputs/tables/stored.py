@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,9 +27,7 @@ _ROUNDING = 0.02
 def outcome_column(frame: pd.DataFrame, name: str) -> str:
     found = [column for column in frame.columns if re.fullmatch(_OUTCOME, bare(column))]
     if len(found) != 1:
-        raise InputError(
-            f"Say which column of {name} is the true outcome with --target: {listed_columns(frame.columns)}."
-        )
+        raise InputError(f"Say which column of {name} is the true outcome with --target: {listed_columns(frame)}.")
     return found[0]
 
 
@@ -42,7 +39,7 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
             raise InputError(f"{name} has no prediction in some rows of column '{column}'. Fill or remove those rows.")
     if not outcome.task.has_classes:
         if len(names) > 1:
-            raise _ambiguous(name, names)
+            raise _ambiguous(name, frame[list(names)])
         values = _numbers(frame, names, name)[:, 0]
         return Predictions(values, values, None), f"The predictions are column {names[0]}."
     positions = {
@@ -57,7 +54,7 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
     ]
     ranks = [column for column in names if column not in calls]
     if len(calls) > 1:
-        raise _ambiguous(name, calls)
+        raise _ambiguous(name, frame[list(calls)])
     labels = None
     if calls:
         labels = frame[calls[0]].map(label_key).map(positions).to_numpy().astype(outcome.truth.dtype)
@@ -89,7 +86,7 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
     return predictions, f"In {name}, {listed(read)}."
 
 
-def _ambiguous(name: str, columns: Any) -> InputError:
+def _ambiguous(name: str, columns: pd.DataFrame) -> InputError:
     return InputError(f"Say which columns of {name} hold the predictions, with --predicted: {listed_columns(columns)}.")
 
 
@@ -110,7 +107,7 @@ def _prediction_columns(frame: pd.DataFrame, name: str, outcome: Outcome) -> lis
         if re.fullmatch(f"{_PREDICTION}|{_SCORE}", bare(column)) or _class_of(column, outcome) is not None
     ]
     if not named and len(others) != 1:
-        raise _ambiguous(name, others)
+        raise _ambiguous(name, frame[list(others)])
     return named or others
 
 
@@ -132,7 +129,7 @@ def _scores(frame: pd.DataFrame, columns: list[str], name: str, outcome: Outcome
             raise InputError(f"{name} needs a column of scores for each class, named as in p_{outcome.class_names[0]}.")
         return _numbers(frame, [by_class[position] for position in range(len(outcome.classes))], name)
     if len(columns) > 1 and (len(columns), set(by_class)) != (2, {0, 1}):
-        raise _ambiguous(name, columns)
+        raise _ambiguous(name, frame[list(columns)])
     column = by_class.get(1, columns[0])
     values = _numbers(frame, [column], name)[:, 0]
     if _class_of(column, outcome) == 0:

@@ -86,7 +86,7 @@ def _as_bytes(frame: pd.DataFrame, outcome: "pd.Series[Any]") -> bytes:
 def find_column(frame: pd.DataFrame, wanted: str, name: str) -> str:
     found = Lookup(frame.columns).find(wanted)
     if found is None:
-        raise InputError(f"{name} has no column '{wanted}'. {column_suggestion(wanted, frame.columns)}")
+        raise InputError(f"{name} has no column '{wanted}'. {column_suggestion(wanted, frame)}")
     return found
 
 
