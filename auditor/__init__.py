@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from auditor.api.curve import curve
     from auditor.api.guardrail import Guardrail
     from auditor.api.plan import plan
+    from auditor.api.run import run
     from auditor.api.scan import scan
     from auditor.api.verify import verify
     from auditor.report.changes import changes
@@ -28,6 +29,7 @@ __all__ = [
     "curve",
     "load",
     "plan",
+    "run",
     "scan",
     "verify",
 ]
@@ -43,6 +45,7 @@ _HOMES = {
     "changes": "auditor.report.changes",
     "Audit": "auditor.report.result",
     "load": "auditor.report.result",
+    "run": "auditor.api.run",
     "scan": "auditor.api.scan",
 }
 

@@ -43,6 +43,8 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
     escalate: dict[str, Literal["warn", "fail"]] = {}
     minimum_score: dict[str, float] = {}
     require_script: bool = False
+    require_run: bool = False
+    allow_run: bool = False
     waivers: tuple[Waiver, ...] = ()
 
     group: str | None = None
@@ -72,7 +74,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
     @property
     def demanded(self) -> tuple[str, ...]:
         """The checks that exist only to meet a demand of the policy."""
-        demands = {"minimum-score": self.minimum_score, "script": self.require_script}
+        demands = {"minimum-score": self.minimum_score, "script": self.require_script or self.require_run}
         return tuple(check for check, demand in demands.items() if demand)
 
     def for_model(self, path: str, *, is_from_root: bool) -> "Policy":

@@ -194,6 +194,7 @@ class Record(Struct, frozen=True, kw_only=True):
     policy: dict[str, Any]
     command: str
     evidence: Evidence | None = None  # what the verdict rests on; None in the first release's records
+    story: list[str] = []  # of a watched run: its rows, and where the outcomes crossed
 
     def finding(self, check: str) -> Finding:
         """Return the finding of the named check."""

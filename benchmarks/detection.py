@@ -11,7 +11,7 @@ from recipes import RECIPES
 from sklearn.datasets import load_breast_cancer, make_classification
 
 import auditor
-from auditor.examples import TARGET, patients
+from auditor.examples.table import TARGET, patients
 
 ACCUSATIONS = {"tuning", "selection", "preprocessing", "resampling", "overlap", "groups", "time-order", "target-proxy"}
 

@@ -25,7 +25,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from auditor.examples import TARGET, Example, patients
+from auditor.examples.models import TARGET, Example, patients
 
 BY_HAND = """
 import sys, joblib, pandas

@@ -10,7 +10,8 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
-from auditor import examples
+from auditor.examples import models as examples
+from auditor.examples import notebooks
 
 HERE = Path(__file__).resolve().parent
 CURVE_SIZES = [50, 100, 500, 1000, 5000, 10_000, 50_000, 100_000, 500_000, 1_000_000]
@@ -22,9 +23,12 @@ SAMPLES = {
     "fail-tuning": examples.unnested_tuning,
     "fail-selection": examples.leaked_selection,
 }
+NOTEBOOKS = {"fail-notebook": notebooks.GAPS_FILLED_BY_CLASS, "pass-notebook": notebooks.GAPS_FILLED_ALIKE}
 
 
 def save(record, name) -> None:
+    if name != "curve" and record.verdict != name.split("-")[0]:
+        raise SystemExit(f"The sample '{name}' came out as {record!r}")
     for suffix in ("html", "pdf"):
         record.save(HERE / f"{name}.{suffix}")
     print(name, record)
@@ -34,9 +38,10 @@ def audits() -> None:
     for name, build in SAMPLES.items():
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             record = auditor.audit(build().write(Path()))
-        if record.verdict != name.split("-")[0]:
-            raise SystemExit(f"The sample '{name}' came out as {record!r}")
         save(record, name)
+    for name, notebook in NOTEBOOKS.items():
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            save(auditor.run(notebook.write(Path())), name)
     picture = ["-png", "-r", "80", "-singlefile", HERE / "fail-selection.pdf", HERE / "page-one"]
     subprocess.run(["pdftoppm", *picture], check=True)
 

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import auditor
-from auditor.examples import TARGET, patients
+from auditor.examples.table import TARGET, patients
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=11)
 KNOWN_SPLIT = {"test_size": 0.2, "split_seed": 3, "stratified": True}

@@ -1,8 +1,8 @@
 import pytest
 
 import auditor
-from auditor import examples
 from auditor.cli.main import run
+from auditor.examples import models as examples
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,6 @@ def test_the_generated_pages_are_current(cli):
 
 
 def test_every_command_option_and_policy_key_is_documented():
-    names = [*map(flag, DOCS), *(f"auditor {name}" for name in commands.commands)]
+    names = [*map(flag, DOCS.keys() - {"run", "arguments"}), *(f"auditor {name}" for name in commands.commands)]
     assert [name for name in names if f"`{name}" not in page("options.md")] == []
     assert [key for key in msgspec.to_builtins(Policy()) if f"`{key}`" not in page("policy.md")] == []

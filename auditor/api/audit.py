@@ -13,13 +13,16 @@ from auditor.api.keywords import AuditKeywords, FilePath
 from auditor.api.prepare import prepared, with_reviewers_scope
 from auditor.api.record_builder import assemble
 from auditor.checks.runner import refuse_unknown_checks, run_checks
+from auditor.errors import InputError
 from auditor.inputs.build import build_cases
+from auditor.inputs.case import Case
 from auditor.inputs.config.claim_file import read_claim_file
 from auditor.inputs.config.claim_set import DroppedClaim
 from auditor.inputs.config.options import parse_options
 from auditor.inputs.config.policy_file import policy_for, read_policy, with_policy_columns
 from auditor.inputs.files import is_path
 from auditor.inputs.rivals import with_rivals
+from auditor.lineage.watched.watch import watched_case
 from auditor.refit.cache import Progress, RefitCache
 from auditor.report.result import Audit
 from auditor.report.summary import plain_verdict
@@ -111,20 +114,36 @@ def audit_options(
     whole_policy, policy_hash = read_policy(settings.policy, settings.gate)
     refuse_unknown_checks(settings, whole_policy)
     policy = policy_for(whole_policy, settings, dropped)
-    first, *others = build_cases(with_policy_columns(settings, policy))
-    first = with_rivals(first)
-    first = replace(first, inputs=(*first.inputs, *policy_hash), dropped_claims=dropped)
-    first = with_reviewers_scope(first, policy)
-    # Workers use one thread each, and the record must not depend on where a fit ran.
-    with closing(RefitCache(first, policy, progress)) as refits, threadpool_limits(1):
-        refits = prepared(refits, [case.claim for case in (first, *others)])
-        caches = [refits, *(refits.for_claim(other.claim) for other in others)]
-        records = [
-            assemble(each, run_checks(each), [each.case.claim for each in caches], whole_policy) for each in caches
-        ]
-        if settings.disagreements is not None and records[0].estimate is not None:
-            write_disagreements(refits, Path(settings.disagreements))
-    if isinstance(chosen.get("claim"), str):
+    settings = with_policy_columns(settings, policy)
+
+    def records_for(first: Case, *others: Case) -> list[Audit]:
+        first = replace(first, inputs=(*first.inputs, *policy_hash), dropped_claims=dropped)
+        first = with_reviewers_scope(first, policy)
+        # Workers use one thread each, and the record must not depend on where a fit ran.
+        with closing(RefitCache(first, policy, progress)) as refits, threadpool_limits(1):
+            refits = prepared(refits, [case.claim for case in (first, *others)])
+            caches = [refits, *(refits.for_claim(other.claim) for other in others)]
+            claims = [each.case.claim for each in caches]
+            records = [assemble(each, run_checks(each), claims, whole_policy) for each in caches]
+            if settings.disagreements is not None and records[0].estimate is not None:
+                write_disagreements(refits, Path(settings.disagreements))
+        return records
+
+    if settings.run is None:
+        first, *others = build_cases(settings)
+        records = records_for(with_rivals(first), *others)
+    elif settings.allow_run or policy.allow_run:
+        # Each claim may be about another model of the script, so each has its own runs.
+        cases = (
+            watched_case(settings, text, policy, progress or (lambda *_: None)) for text in settings.claim or [None]
+        )
+        records = [record for case in cases for record in records_for(case)]
+    else:
+        raise InputError(
+            f"The claim asks for {settings.run} to be run, which only the reviewer can allow. "
+            "Read it, then add --allow-run, or allow-run = true to the policy."
+        )
+    if isinstance(chosen.get("claim", ""), str):
         return records[0]
     return records
 

@@ -21,7 +21,7 @@ _ALWAYS_RUN = (
 
 def signs_of_editing(record: Record) -> Iterator[str]:
     """Yield a sentence for each way in which the record is not what its own findings and policy give."""
-    if not any(each.role in ("model", "predictions") for each in record.inputs):
+    if not any(each.role in ("model", "predictions", "run") for each in record.inputs):
         yield "The record names no model."
         return
     try:

@@ -9,15 +9,10 @@ Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
 Label: TypeAlias = str | int | float | bool
 
 
-class FittingKeywords(TypedDict, total=False):
+class SharedKeywords(TypedDict, total=False):
     positive: Label | None
-    threshold: float | None
-    weights: str | None
     group: str | None
     time: str | None
-    ignore: Names | None
-    columns: Names | None
-    model_key: str | None
     encoding: str | None
     folds: int | None
     repeats: int | None
@@ -25,11 +20,39 @@ class FittingKeywords(TypedDict, total=False):
     jobs: int | None
     scheduler: str | None
     plain_search: bool | None
+
+
+class FittingKeywords(SharedKeywords, total=False):
+    threshold: float | None
+    weights: str | None
+    ignore: Names | None
+    columns: Names | None
+    model_key: str | None
     trust: bool | None
     module: FilePath | None
 
 
-class AuditKeywords(FittingKeywords, total=False):
+class ReviewKeywords(SharedKeywords, total=False):
+    rule: str | None
+    knowledge: FilePath | Mapping[str, Any] | None
+    policy: FilePath | Mapping[str, Any] | None
+    gate: str | None
+    checks: Names | None
+    skip: Names | None
+    challengers: Names | None
+    disagreements: FilePath | None
+    python: FilePath | None
+    allow_network: bool | None
+    time_limit: float | None
+    arguments: Sequence[str] | None
+
+
+class RunKeywords(ReviewKeywords, total=False):
+    data: FilePath | None
+    target: str | None
+
+
+class AuditKeywords(FittingKeywords, ReviewKeywords, total=False):
     predictions: Any
     predicted: Names | None
     test: Any
@@ -39,15 +62,9 @@ class AuditKeywords(FittingKeywords, total=False):
     claimed_cv: str | None
     source: FilePath | None
     holdout: Any
-    rule: str | None
     versus: Any
-    knowledge: FilePath | Mapping[str, Any] | None
-    policy: FilePath | Mapping[str, Any] | None
-    gate: str | None
-    checks: Names | None
-    skip: Names | None
-    challengers: Names | None
-    disagreements: FilePath | None
+    run: FilePath | None
+    allow_run: bool | None
 
 
 class CurveKeywords(FittingKeywords, total=False):

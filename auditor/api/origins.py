@@ -22,7 +22,7 @@ _WHERE_IT_RAN = ("jobs", "scheduler")  # these cannot change a record
 def subject_of(*cases: Case) -> Subject:
     case, outcome = cases[0], cases[0].outcome
     return Subject(
-        model="Stored predictions" if case.stored else "; ".join(describe(each.model.estimator) for each in cases),
+        model="; ".join(map(_model_of, cases)),
         target=outcome.name,
         task=outcome.task.name,
         classes=list(outcome.class_names),
@@ -34,11 +34,24 @@ def subject_of(*cases: Case) -> Subject:
     )
 
 
+def _model_of(case: Case) -> str:
+    if case.stored is None:
+        return describe(case.model.estimator)
+    if case.watched is None:
+        return "Stored predictions"
+    return case.watched.model
+
+
 def versions_for(*cases: Case) -> dict[str, str]:
     used = {
         library_of(part).package for case in cases if not case.stored for part in walk_estimators(case.model.estimator)
     }
+    watched = cases[0].watched
     return {
+        **{
+            f"script's {name}": each
+            for name, each in (watched.versions.items() if watched and cases[0].options.python else ())
+        },
         "auditor": VERSION,
         "python": platform.python_version(),
         **library_versions(),

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 from math import isfinite
 from typing import Any
 
@@ -14,7 +15,7 @@ from auditor.evaluation.estimate import basis, estimate, last_known_run, no_skil
 from auditor.evaluation.repairs import cumulative_repairs
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
-from auditor.inputs.config.options import DOCS, Options
+from auditor.inputs.config.options import DOCS, RUN_DOCS, Options
 from auditor.leakage.catalogue import LEAKS
 from auditor.lineage.source import why_script_cannot_clear
 from auditor.policy import Policy, resolved_policy
@@ -22,7 +23,7 @@ from auditor.privacy import MAX_HIDDEN_ROWS, without_cells
 from auditor.record import ClaimRecord, Estimate, Evidence, Finding, IntervalChart, Point
 from auditor.refit.cache import RefitCache
 from auditor.report.result import Audit
-from auditor.wording import capital
+from auditor.wording import capital, shown_path, without_folders
 
 
 def assemble(refits: RefitCache, findings: list[Finding], claims: list[Claim], whole_policy: Policy) -> Audit:
@@ -52,10 +53,23 @@ def assemble(refits: RefitCache, findings: list[Finding], claims: list[Claim], w
         versions=versions_for(case),
         seed=case.options.seed,
         policy=resolved_policy(whole_policy),
-        command=command_line("audit", _chosen(case.options) | {"claim": spelled, "disagreements": None}, DOCS),
+        command=_command(case, spelled),
         evidence=_evidence(refits),
+        story=[] if case.watched is None else list(case.watched.story),
     )
     return _without_rare_levels(record, case)
+
+
+def _command(case: Case, claims: list[str]) -> str:
+    options = case.options
+    given = _chosen(options) | {"claim": claims, "disagreements": None}
+    if options.run is None:
+        return command_line("audit", given, DOCS)
+    given |= {"arguments": None, "python": options.python and "PYTHON"}  # its path is of one machine
+    command = command_line("run", given, RUN_DOCS).replace("run", f"run {shlex.quote(shown_path(options.run))}", 1)
+    if options.arguments:
+        return f"{command} -- {shlex.join(map(without_folders, options.arguments))}"
+    return command
 
 
 def _without_rare_levels(record: Audit, case: Case) -> Audit:
@@ -102,6 +116,8 @@ def _is_overstated(refits: RefitCache, honest: Estimate | None) -> bool:
 
 
 def _evidence(refits: RefitCache) -> Evidence:
+    if refits.case.watched is not None:
+        return "run"
     if refits.case.stored is not None:
         return "predictions"
     if why_script_cannot_clear(refits):
@@ -118,7 +134,7 @@ def _overview(refits: RefitCache, findings: list[Finding], honest: Estimate | No
     if honest is not None:
         if (naive := last_known_run(refits, metric)) is not None:
             baseline, meaning = naive.score(metric), "repeating the last known outcome"
-        if not basis(refits).on_test_rows:
+        if not basis(refits).on_test_rows and case.watched is None:
             measured = {each.check for each in findings if each.status in ("fail", "warn") and each.has_inflation}
             steps = cumulative_repairs(refits, [leak for leak in LEAKS if leak.check in measured])
         points += [Point(name, score) for name, score in steps[:-1]]

@@ -1,5 +1,6 @@
 """Confirming that a record belongs to some files, and passed."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from auditor.report.result import load_audit
 from auditor.wording import listed
 
 # The score rests on these, so a record cannot be confirmed without them.
-_ESSENTIAL = ("model", "predictions", "data", "test")
+_ESSENTIAL = ("model", "predictions", "data", "test", "run")
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,20 @@ def verify(
     for role, path in given.items():
         if not is_path(path):
             raise InputError(f"The {role} must be given as a file, since a record holds the hashes of files.")
-    recorded = {each.role: each for each in record.inputs}
+    recorded = {each.role: each for each in record.inputs if each.role != "read"}
     paths = {role: Path(each.name) for role, each in recorded.items() if Path(each.name).is_file()}
     paths |= {role: model_file_in(Path(path)) for role, path in given.items()}
     steps = [_file_step(role, recorded.get(role), paths.get(role)) for role in recorded | given]
+    if "run" in paths and "run" in recorded:
+        steps += _steps_for_files_read(record, recorded["run"], paths["run"])
     are_same_files = all(step.status != "failed" for step in steps)
     steps += _verdict_steps(record)
     if is_path(source) and (content := Path(source).read_bytes()).startswith(b"%PDF"):
         steps.append(_page_step(record, content))
     if "policy" in recorded and "policy" in paths and are_same_files:
         steps += _policy_steps(record, paths["policy"])
+    if rerun and record.evidence == "run":
+        raise InputError(f"--rerun runs no one's code. Read the script, then repeat it yourself: {record.command}")
     if rerun and are_same_files:
         own = {"trust": trust, "module": given.get("module"), "progress": progress}
         steps.append(_rerun_step(record, paths | given, own))
@@ -85,6 +90,19 @@ def _file_step(role: str, recorded: InputHash | None, path: Path | None) -> Step
     if recorded.name == IN_MEMORY:
         aside = " That one was passed in memory: audit the saved file."
     return Step("failed", f"{path} is not the audited {role}.{aside}")
+
+
+def _steps_for_files_read(record: Record, recorded: InputHash, script: Path) -> Iterator[Step]:
+    """Each file that a run read stands to the script as it did then."""
+    for each in record.inputs:
+        if each.role == "read":
+            path = script.parent / os.path.relpath(each.name, Path(recorded.name).parent)
+            if not path.is_file():
+                yield Step("failed", f"The script read {each.name}, which is not here.")
+            elif hash_file("data", path).sha256 == each.sha256:
+                yield Step("ok", f"{each.name} is the file that the script read.")
+            else:
+                yield Step("failed", f"{each.name} has changed since the script read it.")
 
 
 def _verdict_steps(record: Record) -> Iterator[Step]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from auditor.checks.baselines import challengers, knowledge, monotonic, rule, versus
 from auditor.checks.claim import calibration, declarations, holdout, no_skill, protocol, reproduction
 from auditor.checks.leakage import (
+    blinding,
     groups,
     overlap,
     preprocessing,
@@ -20,6 +21,7 @@ from auditor.checks.leakage import (
 from auditor.checks.policy import claim_files, minimum_score, script
 from auditor.checks.sample_size import event_budget, interval, learning_curve, rows_needed
 from auditor.errors import InputError
+from auditor.inputs.case import Case
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
 from auditor.wording import suggestion
@@ -36,6 +38,7 @@ class Check:
     only_informs: bool = False  # so a fit of its own that fails says nothing of the claim
     is_leak: bool = False  # so it fails only a claim that is better than the honest figure
     passes_on_the_score: bool = False  # so it cannot pass where there is no honest score
+    applies: Callable[[Case], bool] = lambda case: True  # where it does not, it is left out of the record
     is_demand: bool = False  # left out of the record unless the policy asks for it
 
     def __call__(self, refits: RefitCache) -> Finding:
@@ -59,6 +62,7 @@ CHECKS = {
         Check("event-budget", "Event budget", event_budget.check),
         Check("interval", "Interval", interval.check),
         Check("test-size", "Rows needed", rows_needed.check),
+        Check("blinding", "Blinded re-run", blinding.check, applies=lambda case: case.watched is not None),
         Check("tuning", "Tuning of settings", tuning.check, passes_on_the_score=True, is_leak=True),
         Check("selection", "Choice of columns", selection.check, passes_on_the_score=True, is_leak=True),
         Check("preprocessing", "Preprocessing", preprocessing.check, is_leak=True),

@@ -27,6 +27,7 @@ def refuse_unknown_checks(options: Options, policy: Policy) -> None:
 def run_checks(refits: RefitCache) -> list[Finding]:
     demanded = [*refits.policy.demanded, *(["claim-files"] if refits.case.dropped_claims else [])]
     checks = [check for check in CHECKS.values() if not check.is_demand or check.name in demanded]
+    checks = [check for check in checks if check.applies(refits.case) or check.name in refits.policy.required]
     return [_labelled(_run(check, refits), check, refits.policy) for check in checks]
 
 

@@ -15,9 +15,10 @@ from auditor.inputs.config.options import DOCS
 
 if TYPE_CHECKING:
     from auditor.record import Record
+_FLAGS = {name: doc for name, doc in DOCS.items() if name not in ("run", "arguments")}  # only a claim file has these
 
 
-@click.command("audit", params=[*flags_for(DOCS), output.out_option("audit"), output.format_option()])
+@click.command("audit", params=[*flags_for(_FLAGS), output.out_option("audit"), output.format_option()])
 @click.argument("claim_files", nargs=-1, metavar="[CLAIM.toml]...")
 def command(claim_files: tuple[str, ...], out: Path, formats: str, **options: Any) -> int:
     """Rule on a claim and write the reports.
@@ -29,7 +30,7 @@ def command(claim_files: tuple[str, ...], out: Path, formats: str, **options: An
     auditor audit --model model.joblib --data heart.csv --target chd --claim roc_auc=0.81
     auditor audit 'models/*/claim.toml' --policy policy.toml --gate origin/main
     """
-    return audit_and_report(claim_files, out, formats, values_of(options, DOCS))
+    return audit_and_report(claim_files, out, formats, values_of(options, _FLAGS))
 
 
 def audit_and_report(claim_files: Sequence[str], out: Path, formats: str, options: dict[str, Any]) -> int:

@@ -12,6 +12,7 @@ from typing import NoReturn
 import click
 
 from auditor.cli import audit, curve, demo, diff, explain, init, plan, render, scan, schema, verify
+from auditor.cli import run as run_command
 from auditor.cli.output import notify
 from auditor.errors import AuditorError, one_line
 from auditor.privacy import without_cells
@@ -29,7 +30,7 @@ def auditor() -> None:
     """
 
 
-for module in (audit, curve, demo, diff, explain, init, plan, render, scan, schema, verify):
+for module in (audit, curve, demo, diff, explain, init, plan, render, run_command, scan, schema, verify):
     auditor.add_command(module.command)
 
 

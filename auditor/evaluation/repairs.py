@@ -71,7 +71,7 @@ def explains_claim(
 def resampled_before_split(refits: RefitCache) -> tuple[Literal["fail", "warn"], Experiment] | None:
     """Return how surely the claim needs the classes to have been rebalanced first, and the repaired recipe."""
     balance = evidence_of(rebalancing(refits))
-    if balance is None or isinstance(oversampled_rows(refits), Found):
+    if balance is None or refits.case.watched is not None or isinstance(oversampled_rows(refits), Found):
         return None
     for resampler in balance.candidates:
         if status := explains_claim(refits, RESAMPLING, replace(as_saved(refits), resampler=resampler)):

@@ -3,9 +3,10 @@
 from auditor.errors import NoEstimateError
 from auditor.evaluation.held_out_run import held_out_run
 from auditor.evaluation.repairs import removed_columns
+from auditor.evaluation.watched_run import watched_figure
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.leakage.base import Leak
 from auditor.leakage.catalogue import LEAKS
-from auditor.lineage.facts import TracedLeak
 from auditor.lineage.source import script_leaks
 from auditor.reconstruction import mistakes
 from auditor.reconstruction.as_saved import is_refit_faithful, likely_difference
@@ -18,11 +19,20 @@ from auditor.refit.cache import RefitCache, cached_per_claim
 def why_no_estimate(refits: RefitCache) -> NoEstimateError | None:
     """Return the error that stands in place of an estimate, or None if one can be made."""
     case = refits.case
-    if case.stored is not None:
+    if (watched := case.watched) is not None:
+        if watched_figure(refits) is not None:
+            return None
+        if not (case.can_refit and watched.refit_undoes_leaks):
+            return NoEstimateError(
+                "no run of the script is free of the leak, and no refit can undo it", "the leak mended in the script"
+            )
+    elif case.stored is not None:
         return None
     if (run := held_out_run(refits)) is not None:
         # The saved model's own score needs no refit, so long as something shows that it reads this table rightly.
-        is_confirmed = replay(refits).gives_claim or mistakes.on_test_rows(refits, run) is not None
+        is_confirmed = (
+            watched is not None or replay(refits).gives_claim or mistakes.on_test_rows(refits, run) is not None
+        )
         if is_confirmed or not case.can_refit or is_refit_faithful(refits):
             return None
         return _unlike_its_refit(refits)
@@ -56,4 +66,6 @@ def _unlike_its_refit(refits: RefitCache) -> NoEstimateError:
 
 def is_undone(refits: RefitCache, leak: Leak, traced: TracedLeak) -> bool:
     """Return whether the audit's cross-validation is free of any harm from a leak that the script shows."""
+    if (watched := refits.case.watched) is not None and traced in watched.leaks:
+        return not traced.uses_outcome or watched.refit_undoes_leaks
     return not traced.uses_outcome or leak.undoes(refits, traced)

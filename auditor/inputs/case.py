@@ -16,6 +16,7 @@ from auditor.inputs.knowledge import Knowledge
 from auditor.inputs.models.model import Model
 from auditor.inputs.script import Script
 from auditor.inputs.structure import Suspect
+from auditor.inputs.watched import Watched
 from auditor.record import InputHash
 from auditor.stats.metrics import Metric
 from auditor.stats.types import Array
@@ -51,6 +52,7 @@ class Case(Dataset):
     notices: tuple[str, ...]
     stated_claim: Claim | None = None
     script: Script | None = None
+    watched: Watched | None = None
     left_in: frozenset[str] = frozenset()  # the leaks that the reviewer does not want repaired
     keeps_its_split: bool = False  # the reviewer does not want a lucky split replaced by cross-validation
     fits_with_weights: bool = False
@@ -90,6 +92,13 @@ class Case(Dataset):
         if isinstance(self.design, Holdout):
             return self.design.split
         return None
+
+    @property
+    def known_splits(self) -> tuple[Split, ...]:
+        """The author's very splits: the one of a holdout, or the folds of a watched cross-validation."""
+        if isinstance(self.design, CrossValidation):
+            return self.design.splits
+        return tuple(filter(None, [self.split]))
 
     @property
     def train(self) -> Array:

@@ -35,9 +35,12 @@ class Holdout:
     shuffled: bool = True
     is_out_of_fold: bool = False  # stored predictions from cross-validation
     is_from_script: bool = False  # stated there, and not confirmed by the model or by a claim
+    is_watched: bool = False  # seen as the script ran
     scripts_own: str = ""  # the split that the script states, where that is another one
 
     def describe(self) -> str:
+        if self.is_watched:
+            return f"the script's {self.test_rows:,} {'cross-validated' if self.is_out_of_fold else 'test'} rows"
         if self.split is not None and not len(self.split.train):
             return f"{self.test_rows:,} stored {'out-of-fold ' if self.is_out_of_fold else ''}predictions"
         if self.is_file:

@@ -24,7 +24,9 @@ _TOKEN = re.compile(
     r"""|'(?:\\.|[^\\'\n])*+'?|"(?:\\.|[^\\"\n])*+"?)|(?P<comment>\#[^\n]*)|\\\n|[^'"\#\\\n()\[\]{}]+|.""",
     re.DOTALL,
 )
-_TIMED = re.compile(r"([ \t]*+(?:[\w, .()\[\]]++=[ \t]*)?)%(?:time|timeit|prun|memit)[ \t]+(?:-\w+[ \t]*\d*[ \t]+)*")
+TIMED_LINE = re.compile(
+    r"([ \t]*+(?:[\w, .()\[\]]++=[ \t]*)?)%(?:time|timeit|prun|memit)[ \t]+(?:-\w+[ \t]*\d*[ \t]+)*"
+)
 _NOT_PYTHON = re.compile(
     r"([ \t]*+)(?:[%!?]|[\w, ]++=[ \t]*[%!]|[\w.]++\?+[ \t]*$|(?:pip3?|conda|cd|ls|mkdir|cat)[ \t]++[-\w./~'\"])"
     r"(?:\\\n|.)*",
@@ -33,8 +35,8 @@ _NOT_PYTHON = re.compile(
 _OLD_PRINT = re.compile(r"(?:^|[:;])[ \t]*+print\b(?![ \t]*+(?:[(=.,;)\]]|$))([^;]*)")
 _OLD_EXCEPT = re.compile(r"^([ \t]*+except (?:[\w.]++|\([^)]*+\))) *, *(\w+ *:)")
 _OLD_RAISE = re.compile(r"^([ \t]*+raise [\w.]++) *,")
-_CELL_MAGIC = re.compile(r"\s*%%(\w+)")
-_MAGICS_AROUND_PYTHON = {"time", "timeit", "capture", "prun", "memit"}
+CELL_MAGIC = re.compile(r"\s*%%(\w+)")
+MAGICS_AROUND_PYTHON = {"time", "timeit", "capture", "prun", "memit"}
 # These change no variable and no table. Any other magic may, so it is reported as unread.
 _INERT = (
     "aimport autoreload autosave bash cat cd clear colors conda config cp env history html HTML javascript js latex "
@@ -57,12 +59,26 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """A whole script, or one code cell, as it was written, with the output that the notebook stores."""
+
+    number: int | None
+    source: str
+    output: str = ""
+
+
+@dataclass(frozen=True)
 class Script:
     name: str
     path: Path
     hash: InputHash
     blocks: tuple[Block, ...]
     unread: tuple[str, ...]
+    cells: tuple[Cell, ...]
+
+    @property
+    def is_notebook(self) -> bool:
+        return not self.cells or self.cells[0].number is not None
 
 
 def read_script(path: Path, *, is_published: bool = False) -> Script:
@@ -79,8 +95,10 @@ def read_script(path: Path, *, is_published: bool = False) -> Script:
         raise InputError(f"The source file {path} is not UTF-8 text. Give a .py or .ipynb file, in UTF-8.") from None
     is_notebook = path.suffix.lower() == ".ipynb" or (text.lstrip()[:1] == "{" and '"nbformat"' in text)
     if is_notebook:
-        blocks, unread = _read_notebook(text, path)
+        cells = _notebook_cells(text, path)
+        blocks, unread = _read_cells(cells)
     else:
+        cells = [Cell(None, text)]
         blocks, unread = _read_module(text, path)
     return Script(
         shown_path(path) if is_published else str(path),
@@ -88,6 +106,7 @@ def read_script(path: Path, *, is_published: bool = False) -> Script:
         hash_of("source", path, content),
         tuple(blocks),
         tuple(unread),
+        tuple(cells),
     )
 
 
@@ -102,21 +121,26 @@ def _read_module(text: str, path: Path) -> tuple[list[Block], list[str]]:
     return [Block(tree, None)], _unread_parts("The script", foreign)
 
 
-def _read_notebook(text: str, path: Path) -> tuple[list[Block], list[str]]:
+def _notebook_cells(text: str, path: Path) -> list[Cell]:
     try:
         notebook = json.loads(text)
-        language, cells = _language(notebook), dict(_code_cells(notebook))
+        language, cells = _language(notebook), list(_code_cells(notebook))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(
             f"The source file {path} is not a notebook in nbformat 3 or 4. Save it again from Jupyter."
         ) from None
     if "python" not in language.lower():
         raise InputError(f"The notebook {path} is in {language[:40]}, and only Python is read. Give a Python notebook.")
-    _refuse_too_much_code(sum(map(len, cells.values())), path)
+    _refuse_too_much_code(sum(len(cell.source) for cell in cells), path)
+    return cells
+
+
+def _read_cells(cells: list[Cell]) -> tuple[list[Block], list[str]]:
     blocks, unread = [], []
-    for number, code in cells.items():
-        magic = _CELL_MAGIC.match(code)
-        if magic and magic[1] not in _MAGICS_AROUND_PYTHON:
+    for cell in cells:
+        number, code = cell.number, cell.source
+        magic = CELL_MAGIC.match(code)
+        if magic and magic[1] not in MAGICS_AROUND_PYTHON:
             unread += _unread_parts(f"Cell {number}", [code.lstrip()])
             continue
         try:
@@ -136,7 +160,7 @@ def _unread_parts(subject: str, foreign: list[str]) -> list[str]:
         magic = _MAGIC.match(text)
         if _RUNS_A_PROGRAM.search(text) or (magic and magic[1] == "run"):
             sentences.append(f"{subject} runs another file, which was not read.")
-        elif magic and magic[1] not in INERT_MAGICS | _MAGICS_AROUND_PYTHON:
+        elif magic and magic[1] not in INERT_MAGICS | MAGICS_AROUND_PYTHON:
             sentences.append(f"{subject} uses the magic %{magic[1]}, whose effect is not known.")
     return list(dict.fromkeys(sentences))
 
@@ -147,14 +171,18 @@ def _language(notebook: Any) -> str:
     return str((metadata.get("language_info") or {}).get("name") or of_kernel or "python")
 
 
-def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
+def _code_cells(notebook: Any) -> Iterator[Cell]:
     if "cells" in notebook:
         sheets = [notebook]
     else:
         sheets = notebook["worksheets"]
     for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), start=1):
         if cell["cell_type"] == "code":
-            yield number, re.sub(r"\r\n?", "\n", "".join(cell["source"] if "source" in cell else cell["input"]))
+            source = "".join(cell["source"] if "source" in cell else cell["input"])
+            outputs = (
+                each.get("text") or each.get("data", {}).get("text/plain", "") for each in cell.get("outputs") or ()
+            )
+            yield Cell(number, re.sub(r"\r\n?", "\n", source), "\n".join(map("".join, outputs)))
 
 
 def _refuse_too_much_code(characters: int, path: Path) -> None:
@@ -188,7 +216,7 @@ def _plain_statements(code: str, left_out: list[str]) -> Iterator[str]:
     """Yield each statement as Python 3, on the lines where it stood. Other lines are added to `left_out`."""
     position = 0
     while position < len(code):
-        if timed := _TIMED.match(code, position):
+        if timed := TIMED_LINE.match(code, position):
             yield timed[1]
             position = timed.end()
         elif foreign := _NOT_PYTHON.match(code, position):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from auditor.inputs.case import Case
-from auditor.lineage.facts import TracedLeak
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.refit.cache import RefitCache
 from auditor.refit.experiment import Experiment
 

@@ -12,16 +12,15 @@ from auditor.refit.experiment import Experiment
 
 
 def crossing_rows(case: Case, dependence: Dependence) -> int:
-    split, groups, times = case.split, case.structure.groups, case.structure.times
-    if split is None:
-        return 0
-    if dependence == "groups":
-        if groups is None:
-            return 0
-        return int(np.isin(groups[split.test], groups[split.train]).sum())
-    if times is None:
-        return 0
-    return int((times[split.test] < times[split.train].max()).sum())
+    """Return the scored rows, of the known splits, whose group or whose future is among their training rows."""
+    groups, times = case.structure.groups, case.structure.times
+    crossing: set[int] = set()
+    for split in case.known_splits:
+        if dependence == "groups" and groups is not None:
+            crossing.update(split.test[np.isin(groups[split.test], groups[split.train])].tolist())
+        elif dependence == "time-order" and times is not None and len(split.train):
+            crossing.update(split.test[times[split.test] < times[split.train].max()].tolist())
+    return len(crossing)
 
 
 class DependentRows(Leak):

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditor.detection import Clear, Detection, Found, evidence_of
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.leakage.base import Advice, Leak
 from auditor.leakage.class_spikes import MIN_SPIKE_ROWS, Spike, class_spikes, subgroup_means
 from auditor.leakage.inflation import Inflation, inflation_between
 from auditor.leakage.resampling import added_rows
-from auditor.lineage.facts import TracedLeak
 from auditor.lineage.source import script_leaks, table_is_the_scripts_input
 from auditor.reconstruction.predictors import predictors
 from auditor.reconstruction.whole_recipe import is_part_of_the_model, whole_recipe, with_saved_fits
@@ -36,7 +36,10 @@ class FilledColumn:
 @cached
 def filled_by_class(refits: RefitCache) -> Detection[list[FilledColumn]]:
     case = refits.case
-    names = case.numeric(name for name in case.columns.taken if name in predictors(refits).columns)
+    used = predictors(refits).columns
+    if case.watched is not None:
+        used = used - case.watched.made_columns
+    names = case.numeric(name for name in case.columns.taken if name in used)
     real = np.setdiff1d(np.arange(case.rows), list(added_rows(refits)))
     values, truth = case.numbers(names)[real], case.outcome.truth[real]
     found = [
@@ -84,9 +87,17 @@ def gaps_that_matter(refits: RefitCache) -> list[FilledColumn]:
     if not PREPROCESSING.is_in_scope(refits.case) or (columns := evidence_of(filled_by_class(refits))) is None:
         return []
     inflation = inflation_by_filled_gaps(refits)
-    if inflation is None or inflation.is_clear or any(each.is_shown for each in columns):
+    is_shown = any(each.is_shown or each.name in _tainted(refits) for each in columns)
+    if inflation is None or inflation.is_clear or is_shown:
         return columns
     return []
+
+
+def _tainted(refits: RefitCache) -> tuple[str, ...]:
+    """Return the columns that a watched run showed to be made from the scored outcomes."""
+    if refits.case.watched is None:
+        return ()
+    return refits.case.watched.tainted
 
 
 class Preprocessing(Leak):
@@ -104,10 +115,12 @@ class Preprocessing(Leak):
     )
 
     def repair(self, refits: RefitCache, experiment: Experiment) -> Experiment:
-        return _without_filled_gaps(experiment, gaps_that_matter(refits))
+        filled = gaps_that_matter(refits)
+        others = tuple(name for name in _tainted(refits) if name not in {each.name for each in filled})
+        return _without_filled_gaps(replace(experiment, scrambled=experiment.scrambled + others), filled)
 
     def reintroduce(self, refits: RefitCache, experiment: Experiment) -> Experiment:
-        filled = {each.name for each in gaps_that_matter(refits)}
+        filled = {*(each.name for each in gaps_that_matter(refits)), *_tainted(refits)}
         others = tuple(name for name in experiment.scrambled if name not in filled)
         return with_saved_fits(refits, replace(experiment, refilled=(), scrambled=others), of_selectors=False)
 

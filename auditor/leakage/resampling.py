@@ -7,9 +7,9 @@ from scipy.stats import hypergeom
 
 from auditor.detection import Clear, Detection, Found, NotAssessed, evidence_of
 from auditor.inputs.case import Case
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.leakage.base import Advice, Leak
 from auditor.leakage.row_matching import Duplicates, compared_cells, near_copies, one_row_for_each_group
-from auditor.lineage.facts import TracedLeak
 from auditor.lineage.source import table_is_the_scripts_input
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.own_sampler import own_sampler

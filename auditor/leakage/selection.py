@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.leakage.base import Advice, Leak
-from auditor.lineage.facts import TracedLeak
 from auditor.reconstruction.outside_selection import outside_choice, saw_scored_rows
 from auditor.reconstruction.predictors import predictors
 from auditor.reconstruction.replay import replay

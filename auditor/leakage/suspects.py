@@ -73,7 +73,7 @@ def _try(refits: RefitCache, dependence: Dependence, name: str, codes: Array | N
         return Suspect(dependence, name, "it has gaps, or its dates can be read in two ways")
     if not case.can_refit:
         return Suspect(dependence, name, "the model cannot be refitted")
-    if case.split is not None and not crossing_rows(
+    if case.known_splits and not crossing_rows(
         replace(case, structure=_with(case.structure, dependence, name, codes)), dependence
     ):
         return Suspect(dependence, name, is_respected=True)

@@ -7,8 +7,8 @@ import numpy as np
 from auditor.detection import Clear, Detection, Found, NotAssessed
 from auditor.estimators.introspection import walk_estimators
 from auditor.estimators.searches import candidates_of, tuners_of
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.leakage.base import Advice, Leak
-from auditor.lineage.facts import TracedLeak
 from auditor.reconstruction.replay import replay
 from auditor.refit.cache import RefitCache, cached_per_claim
 from auditor.refit.experiment import Experiment

@@ -1,30 +1,11 @@
 """What reading a script establishes."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.record import Location
 
-LeakKind = Literal["selection", "preprocessing", "resampling", "tuning"]
-# How the scored rows had their effect: they were fitted on; one class was thinned; rows were dropped for being
-# predicted badly; or the best of several splits was kept.
-Way = Literal["fit", "thinning", "dropping misfits", "best split"]
 UNSTATED = object()
-
-
-@dataclass(frozen=True)
-class TracedLeak:
-    """Something that learned from rows which are later scored."""
-
-    check: LeakKind
-    summary: str
-    locations: tuple[Location, ...]  # where it learned, then where the rows were scored
-    remedy: str
-    snippet: str
-    uses_outcome: bool
-    step: str = ""  # the class or function that learned, where the script names one
-    way: Way = "fit"
-    models: frozenset[str] = frozenset()  # the classes whose scores it reaches; empty if that is not known
 
 
 @dataclass(frozen=True)

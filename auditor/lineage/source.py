@@ -3,7 +3,8 @@
 from auditor.detection import Clear, Detection, Found, NotAssessed
 from auditor.estimators.introspection import pipeline_steps
 from auditor.inputs.design import Holdout
-from auditor.lineage.facts import ScriptFacts, TracedLeak
+from auditor.inputs.traced_leak import TracedLeak
+from auditor.lineage.facts import ScriptFacts
 from auditor.lineage.script_match import mismatch, reads_this_very_file
 from auditor.lineage.static.reader import read_facts
 from auditor.refit.cache import RefitCache, cached
@@ -20,7 +21,7 @@ def script_facts(refits: RefitCache) -> ScriptFacts | None:
 def script_mismatch(refits: RefitCache) -> str | None:
     """Return how the script differs from the audited model and table, or None if it does not, or there is none."""
     facts = script_facts(refits)
-    if facts is None:
+    if facts is None or refits.case.watched is not None:
         return None
     return mismatch(refits.case, facts)
 
@@ -39,6 +40,16 @@ def why_script_cannot_clear(refits: RefitCache) -> str | None:
 
 def script_leaks(refits: RefitCache, check: str) -> list[TracedLeak]:
     """Return the script's leaks of one kind that bear on this model and the claimed metric."""
+    case = refits.case
+    if case.watched is None:
+        return _leaks_read(refits, check)
+    watched = [leak for leak in case.watched.leaks if leak.check == check]
+    if case.watched.is_conclusive:
+        return watched
+    return watched or _leaks_read(refits, check)
+
+
+def _leaks_read(refits: RefitCache, check: str) -> list[TracedLeak]:
     case, facts = refits.case, script_facts(refits)
     if facts is None:
         return []

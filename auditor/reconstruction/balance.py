@@ -37,6 +37,11 @@ def rebalancing(refits: RefitCache) -> Detection[Rebalancing]:
     case, model = refits.case, refits.case.model.estimator
     if not case.outcome.task.has_classes:
         return Clear()
+    if case.watched is not None and case.can_refit:
+        if (seen := case.watched.oversampling) is None:
+            return Clear()
+        sampler = Resampler("interpolation" if seen.makes_up_rows else "copies", seen.ratio, own=own_sampler(refits))
+        return Found(Rebalancing((sampler,), case.outcome.rarer_count() / case.rows, None))
     if not case.can_refit or case.outcome.weights is not None or any(map(balances_itself, walk_estimators(model))):
         return NotAssessed("The model's own weights or sampler hide the balance that it was trained on.")
     table_share, rows = case.outcome.rarer_count() / case.rows, rows_seen(pipeline_steps(model)[-1])

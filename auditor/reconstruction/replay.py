@@ -50,7 +50,7 @@ def replay(refits: RefitCache) -> Replay:
     case = refits.case
     assert case.split is not None
     saved = _replay(case, refits.saved_run(case.split.test), "saved")
-    if not case.can_refit:
+    if not case.can_refit or case.watched is not None:  # a watched model was taken as it made its predictions
         return saved
     origins = provenance(refits)
     fitted_on_all = tuple(origins.fitted_on_all)

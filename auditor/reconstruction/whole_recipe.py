@@ -5,7 +5,7 @@ from dataclasses import replace
 from auditor.detection import Found, evidence_of
 from auditor.estimators.introspection import walk_estimators
 from auditor.inputs.case import Case
-from auditor.lineage.facts import TracedLeak
+from auditor.inputs.traced_leak import TracedLeak
 from auditor.lineage.source import script_leaks
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.outside_selection import chosen_on_scored_rows, outside_choice, used_the_outcome

@@ -248,6 +248,8 @@ def _taken(case: Case) -> pd.DataFrame:
 
 
 def no_recipe(case: Case) -> str:
+    if case.watched is not None:
+        return f"This needs the model in auditor's own process, and {case.watched.why_no_model}."
     if case.stored is not None:
         return "Stored predictions cannot show this. It needs --model and --data."
     return "This needs the model to be refitted, and it cannot be cloned."

@@ -40,8 +40,7 @@ class Folds:
         """Return the splits of each repeat, keeping to any groups and times in `structure`."""
         design, labels = case.design, case.outcome.labels
         if self.scheme == "known split":
-            assert case.split is not None
-            return [[case.split]]
+            return [list(case.known_splits)]
         if structure.dependences:
             if self.is_audits_own and structure.times is not None:
                 repeats = 1

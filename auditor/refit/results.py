@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
 from auditor.errors import RefitError
 from auditor.stats.intervals import Sample
 from auditor.stats.metrics import Metric
 from auditor.stats.types import Array
-from auditor.tasks.predictions import Predictions
+from auditor.tasks.predictions import Predictions, joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +105,5 @@ class FoldPredictions:
 
 
 def _joined(folds: list[Fold]) -> Fold:
-    """A search may choose another kind of model in each fold, and not all give probabilities."""
-    rows, parts = np.concatenate([fold.rows for fold in folds]), [fold.predictions for fold in folds]
-    risks = [each.probabilities for each in parts if each.probabilities is not None]
-    scores = [each.scores for each in parts]
-    if len({each.probabilities is not None and np.array_equal(each.scores, each.probabilities) for each in parts}) > 1:
-        scores = [(rankdata(each, axis=0) - 0.5) / len(each) for each in scores]  # margins and risks share no scale
-    labels = np.concatenate([each.labels for each in parts])
-    joined = Predictions(labels, np.concatenate(scores), np.concatenate(risks) if len(risks) == len(parts) else None)
-    return Fold(rows, joined).at(np.argsort(rows, kind="stable"))
+    rows = np.concatenate([fold.rows for fold in folds])
+    return Fold(rows, joined([fold.predictions for fold in folds])).at(np.argsort(rows, kind="stable"))

@@ -12,7 +12,7 @@ _LISTS = {
         ("5c", "Method of evaluation", "protocol declarations"),
         ("5d, 5e", "Model selection and tuning", "tuning"),
         ("5f", "Fair baselines", "no-skill rule versus"),
-        ("6a", "Training rows only", "preprocessing resampling selection"),
+        ("6a", "Training rows only", "blinding preprocessing resampling selection"),
         ("6b", "Dependent or copied rows", "overlap groups time-order"),
         ("6c", "Legitimate columns", "target-proxy"),
         ("7b", "Uncertainty", "interval"),

@@ -33,6 +33,7 @@ _NOT_RULED_OUT = {
     "time-order": "training on the future",
     "target-proxy": "a column that gives the outcome away",
 }
+_MAX_HASHES = 6  # a script may read any number of files
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
@@ -100,7 +101,7 @@ def model_name(record: Record) -> str:
 
 def short_hashes(record: Record) -> str:
     """The openings of the hashes, which tie a signature to the files."""
-    return "SHA-256 of " + ", ".join(f"{each.role} {each.sha256[:12]}" for each in record.inputs)
+    return "SHA-256 of " + ", ".join(f"{each.role} {each.sha256[:12]}" for each in record.inputs[:_MAX_HASHES])
 
 
 def policy_in_brief(record: Record) -> str:

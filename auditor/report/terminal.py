@@ -41,6 +41,9 @@ def _show(record: Record, console: Console) -> None:
         console.print(Text(basis), soft_wrap=True)
     console.print(Text(printable(predicting(record.subject)), "dim"), end="\n\n", soft_wrap=True)
 
+    if record.story:
+        _show_run(record, console)
+
     findings = Table.grid(padding=(0, 2))
     for width in (7, 13, None):
         findings.add_column(min_width=width, overflow="fold")
@@ -59,3 +62,12 @@ def _show(record: Record, console: Console) -> None:
     for position, step in enumerate(record.next_steps, start=1):
         steps.add_row(f"{position}.", Text(printable(step)))
     console.print(steps)
+
+
+def _show_run(record: Record, console: Console) -> None:
+    console.print(Text(printable(" ".join(record.story))), end="\n\n", soft_wrap=True)
+    if (scores := record.finding("blinding").table) is not None and len(scores.rows) > 1:
+        table = Table(*scores.columns, box=None, pad_edge=False)
+        for row in scores.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        console.print(table, "")

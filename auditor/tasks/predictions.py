@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.stats import rankdata
+
 from auditor.stats.types import Array
 
 
@@ -49,3 +52,14 @@ class Predictions:
 
     def from_other_side(self) -> "Predictions":
         return Predictions(~self.labels, -self.scores, None if self.probabilities is None else 1 - self.probabilities)
+
+
+def joined(parts: list[Predictions], *, are_alike: bool = True) -> Predictions:
+    """Return the parts end to end. The scores of unlike models share no scale, so their ranks are joined."""
+    risks = [each.probabilities for each in parts if each.probabilities is not None]
+    scores = [each.scores for each in parts]
+    kinds = {each.probabilities is not None and np.array_equal(each.scores, each.probabilities) for each in parts}
+    if len(kinds) > 1 or not are_alike:
+        scores = [(rankdata(each, axis=0) - 0.5) / len(each) for each in scores]
+    labels = np.concatenate([each.labels for each in parts])
+    return Predictions(labels, np.concatenate(scores), np.concatenate(risks) if len(risks) == len(parts) else None)

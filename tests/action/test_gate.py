@@ -8,9 +8,9 @@ import pytest
 import yaml
 from github_stand_in import ACTION, ROOT, run_action
 
-from auditor import examples
 from auditor.checks.catalogue import CHECKS
 from auditor.errors import InputError
+from auditor.examples import models as examples
 from auditor.inputs.config.gate import fetch_branch, files_at
 
 TRAIN = """\

@@ -216,7 +216,7 @@ def test_knowledge_in_a_claim_file(folder):
         file.write(
             '[knowledge]\nrelated = "patients.csv"\npriors.age = {mean = 0.1, sd = 0.05}\n'.replace("patients", "more")
         )
-    from auditor.examples import patients
+    from auditor.examples.table import patients
 
     pd.concat([patients(900, 0.15, signal=1.3, seed=9), pd.read_csv("patients.csv")]).to_csv("more.csv", index=False)
     record = auditor.audit("claim.toml")

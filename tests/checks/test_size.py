@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from auditor.examples import TARGET, patients
+from auditor.examples.table import TARGET, patients
 
 
 def holdout_with(right, rows):

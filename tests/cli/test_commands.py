@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 import auditor
 from auditor.checks.catalogue import CHECKS, HEADINGS
 from auditor.cli.progress import progress_bar
-from auditor.examples import TARGET
+from auditor.examples.table import TARGET
 
 QUICK = ("audit", "claim.toml", "--format", "json")
 

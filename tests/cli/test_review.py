@@ -13,7 +13,7 @@ from cases import logistic, numeric
 from msgspec import structs
 
 import auditor
-from auditor.examples import TARGET
+from auditor.examples.table import TARGET
 from auditor.report import html, pdf
 
 POLICY = """\

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 import auditor
 from auditor import InputError
-from auditor.examples import TARGET
+from auditor.examples.table import TARGET
 from auditor.inputs.tables.csv_file import parse_csv
 
 SAVED_AS = {

@@ -3,6 +3,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from auditor.checks.draws_chart import draws_chart
+from auditor.checks.watched import reproduction_finding
 from auditor.estimators.introspection import is_unseeded
 from auditor.evaluation.withholding import why_no_estimate
 from auditor.inputs.case import Case
@@ -36,6 +37,7 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         names the one that gives it. A split with no seed is first sought in the script and in what the model
         remembers. No gap is put down to the author unless a refit gives the saved model's own values, nor one that
         other seeds of an unseeded model give. It warns if the script states another split than the claim's.
+        With `auditor run`, the script's own score is held against the claim, or its spread if it has no fixed seed.
     Why it matters:
         A number that does not come out of the model and the data is not evidence of anything. The cause
         is usually a slip, such as scoring the training rows.
@@ -47,6 +49,8 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     References:
         Kapoor and Narayanan (2023), Leakage and the reproducibility crisis in machine-learning-based science.
     """
+    if case.watched is not None:
+        return reproduction_finding(refits, case.watched)
     if case.split is None:
         finding = _on_unknown_rows(case, refits, policy)
     else:

@@ -107,11 +107,11 @@ def _collapse(refits: RefitCache, words: DependenceWords, suspect: Suspect) -> F
 def declared(refits: RefitCache, words: DependenceWords, column: str) -> Finding:
     case, dependence, flaw = refits.case, words.dependence, words.flaw
     shuffling = words.shuffling.replace("{}", column)
-    if case.split is not None:
+    if case.known_splits:
         crossing = words.crossing.replace("{}", column)
         if not (rows := crossing_rows(case, dependence)):
             return Finding(status="pass", summary=f"No test rows {crossing}.", basis="measured")
-        summary = f"{rows:,} of the {len(case.split.test):,} test rows {crossing}."
+        summary = f"{rows:,} of the {case.scored_rows:,} test rows {crossing}."
     elif dependence in as_saved(refits).ignores:
         summary = f"The claimed folds {shuffling}."
     else:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from auditor.checks.watched import leak_finding
 from auditor.detection import Clear, Found
 from auditor.evaluation.repairs import honest_experiment, measure_inflation
 from auditor.evaluation.withholding import is_undone
+from auditor.inputs.traced_leak import TracedLeak
+from auditor.inputs.watched import Watched
 from auditor.leakage.base import Advice, Leak
 from auditor.leakage.inflation import Inflation
 from auditor.leakage.tuning import TUNING
-from auditor.lineage.facts import TracedLeak
-from auditor.lineage.source import read_from_script, script_mismatch
+from auditor.lineage.source import read_from_script, script_leaks, script_mismatch
 from auditor.reconstruction.plausibility import plausibility
 from auditor.record import Basis, Finding, Status
 from auditor.refit.cache import RefitCache, no_recipe
@@ -86,8 +88,18 @@ class Flaw:
             snippet=self.advice.snippet,
         )
 
-    def with_script(self, refits: RefitCache, from_model: Callable[[], Finding]) -> Finding:
-        """Add what the training script shows to what the model and the data show."""
+    def with_script(
+        self,
+        refits: RefitCache,
+        from_model: Callable[[], Finding],
+        from_table: Callable[[], Finding | None] = lambda: None,
+    ) -> Finding:
+        """Add what the training script shows to what the model and the data show.
+
+        A run shows more than the model can, but only `from_table` sees what was done before the table was saved.
+        """
+        if (watched := refits.case.watched) is not None and watched.is_conclusive:
+            return self._from_run(refits, watched, from_table() if refits.case.can_refit else None)
         if refits.case.can_refit:
             finding = from_model()
         else:
@@ -105,6 +117,17 @@ class Flaw:
             return replace(finding, remedy=_ASK_FOR_SCRIPT)
         remedy = f"Check the script by eye, since the audit cannot vouch for it. {reading.reason}"
         return replace(finding, working=[*finding.working, reading.reason], remedy=remedy, basis="read from the script")
+
+    def _from_run(self, refits: RefitCache, watched: Watched, in_table: Finding | None) -> Finding:
+        if leaks := script_leaks(refits, self.leak.check):
+            finding = leak_finding(refits, watched, leaks)
+            if any(leak.uses_outcome for leak in leaks):
+                return finding
+        elif isinstance(watched.blinding, Clear):
+            finding = Finding(status="pass", summary="The watched run rules it out.", basis="measured")
+        else:
+            finding = not_ruled_out("The run shows another leak, which could hide this one.", "measured")
+        return worst(filter(None, [in_table, finding]))
 
     def _with_leaks(self, refits: RefitCache, finding: Finding, leaks: list[TracedLeak]) -> Finding:
         leaks = sorted(leaks, key=lambda leak: not leak.uses_outcome)

@@ -66,14 +66,17 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     References:
         Moscovich and Rosset (2022), On the cross-validation bias due to unsupervised preprocessing.
     """
-    return _FLAW.with_script(refits, lambda: _from_model_and_table(case, refits, policy))
+    return _FLAW.with_script(
+        refits,
+        lambda: worst(filter(None, [_from_table(refits), _from_model(case, refits, policy)])),
+        lambda: _from_table(refits),
+    )
 
 
-def _from_model_and_table(case: Case, refits: RefitCache, policy: Policy) -> Finding:
-    columns, finding = evidence_of(filled_by_class(refits)), _from_model(case, refits, policy)
-    if columns is None:
-        return finding
-    return worst([_filled_gaps(refits, columns), finding])
+def _from_table(refits: RefitCache) -> Finding | None:
+    if (columns := evidence_of(filled_by_class(refits))) is None:
+        return None
+    return _filled_gaps(refits, columns)
 
 
 def _filled_gaps(refits: RefitCache, columns: list[FilledColumn]) -> Finding:

@@ -44,12 +44,18 @@ def check(case: Case, refits: RefitCache) -> Finding:
     """
     if not case.outcome.task.has_classes and case.script is None:
         return Finding(status="skipped", summary="A quantity has no classes to rebalance.")
-    return _FLAW.with_script(refits, lambda: _from_model(case, refits))
+    return _FLAW.with_script(refits, lambda: _from_model(case, refits), lambda: _from_table(case, refits))
+
+
+def _from_table(case: Case, refits: RefitCache) -> Finding | None:
+    if (added := evidence_of(oversampled_rows(refits))) is None:
+        return None
+    return _added_rows(case, refits, added)
 
 
 def _from_model(case: Case, refits: RefitCache) -> Finding:
-    if (added := evidence_of(oversampled_rows(refits))) is not None:
-        return _added_rows(case, refits, added)
+    if (in_table := _from_table(case, refits)) is not None:
+        return in_table
     balance = rebalancing(refits)
     if isinstance(balance, Found) and (finding := _rebalanced(case, refits, balance.evidence)).status != "note":
         return finding

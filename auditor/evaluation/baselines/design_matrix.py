@@ -9,6 +9,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from auditor.errors import CannotRefitError
 from auditor.estimators.introspection import pipeline_steps
+from auditor.evaluation.comparison import on_same_folds
 from auditor.evaluation.estimate import basis
 from auditor.evaluation.repairs import honest_experiment
 from auditor.inputs.case import Case
@@ -77,6 +78,9 @@ def run_beside(
     if source.on_test_rows:
         run = other.run(experiment, KNOWN_SPLIT)
         return run.without(np.setdiff1d(run.rows, source.run.rows))
+    if source.is_from_runs:
+        run = other.run(experiment, KNOWN_SPLIT if refits.case.known_splits else refits.folds.with_repeats(1))
+        return on_same_folds(source.run, run.pooled_predictions, run.rows)
     folds = refits.settled_folds.with_repeats(min(repeats or refits.folds.repeats, refits.settled_folds.repeats))
     return other.run(replace(experiment, dropped_rows=honest_experiment(refits).dropped_rows), folds)
 

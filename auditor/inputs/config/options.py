@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
 import msgspec
@@ -29,6 +29,8 @@ Seed = Annotated[int, Meta(ge=0, lt=2**31)]
 class Options(Struct, frozen=True, kw_only=True):
     model: Annotated[Any, Doc("FILE", "The trained model: joblib, pickle, skops or an MLflow folder.", "path")] = None
     predictions: Annotated[Any, Doc("FILE", "In place of a model: a table of outcomes and predictions.", "path")] = None
+    run: Annotated[Any, Doc("FILE", "In place of a model and data: the script or notebook to run.", "path")] = None
+    arguments: Annotated[Names, Doc("TEXT", "The script's own arguments.", "many")] = ()
     data: Annotated[Any, Doc("FILE", "The table, with every column that was a candidate.", "path")] = None
     target: Annotated[Any, Doc("COLUMN", "The outcome column.")] = None
     claim: Annotated[Names, Doc("METRIC=VALUE", "The claimed score, such as auc=0.81. May be repeated.", "many")] = ()
@@ -92,6 +94,12 @@ class Options(Struct, frozen=True, kw_only=True):
     module: Annotated[
         Any, Doc("FILE", "With --trust: the Python file that defines the model's own classes.", "path", reviewer=True)
     ] = None
+    allow_run: Annotated[bool, Doc("", "Run the script that a claim file names.", "flag", reviewer=True)] = False
+    python: Annotated[Any, Doc("PATH", "The Python that runs the script, if not auditor's own.", reviewer=True)] = None
+    allow_network: Annotated[bool, Doc("", "Let the script use the network.", "flag", reviewer=True)] = False
+    time_limit: Annotated[
+        float, Meta(gt=0, le=10**7), Doc("SECONDS", "The most that one run may take (1800).", reviewer=True)
+    ] = 1800
 
     def runs(self, check: str) -> bool:
         return check not in self.skip and (not self.checks or check in self.checks)
@@ -102,6 +110,32 @@ def docs_of(schema: type) -> dict[str, Doc]:
 
 
 DOCS = docs_of(Options)
+# What a run finds for itself, or has no use for.
+_NOT_FOR_A_RUN = [
+    "model",
+    "predictions",
+    "test",
+    "test_size",
+    "split_seed",
+    "stratified",
+    "claimed_cv",
+    "threshold",
+    "weights",
+    "source",
+    "holdout",
+    "versus",
+    "ignore",
+    "columns",
+    "predicted",
+    "model_key",
+    "trust",
+    "module",
+]
+RUN_DOCS = {name: doc for name, doc in DOCS.items() if name not in (*_NOT_FOR_A_RUN, "run", "allow_run")} | {
+    "data": replace(DOCS["data"], help="The file to read, where the script names one that is not here."),
+    "target": replace(DOCS["target"], help="The outcome column, if the run cannot find it."),
+    "claim": replace(DOCS["claim"], help="The claimed score. Without it, the file's last held-out score is audited."),
+}
 # The files that an audit reads. The record holds the hash of each, under its option's name.
 ROLES = tuple(name for name, doc in DOCS.items() if doc.kind == "path" and name != "disagreements")
 Schema = TypeVar("Schema")
@@ -113,6 +147,10 @@ def flag(name: str) -> str:
 
 def parse_options(given: Mapping[str, Any]) -> Options:
     options = convert_options(given, Options)
+    if options.run is not None:
+        if stated := [name for name in _NOT_FOR_A_RUN if given.get(name) and not DOCS[name].reviewer]:
+            raise InputError(f"A run finds its own model, rows and split, so leave out '{stated[0]}'.")
+        return options
     if options.model is not None and options.predictions is not None:
         raise InputError("Give either --model or --predictions, not both.")
     refuse_missing(given, ("model", "data", "target", "claim") if options.predictions is None else ("claim",))

@@ -52,11 +52,8 @@ def _checked(values: Any, name: str) -> Policy:
 
 def policy_for(policy: Policy, options: Options, dropped: Sequence[DroppedClaim] = ()) -> Policy:
     """Return the policy as it applies to the audited model. Under a gate, globs match from the repository's root."""
-    if options.model is None:
-        model = options.predictions
-    else:
-        model = options.model
-    if not is_path(model):
+    model = next((each for each in (options.model, options.predictions, options.run) if each is not None), None)
+    if model is None or not is_path(model):
         own = policy.for_model(IN_MEMORY, is_from_root=True)
     elif options.gate is None:
         own = policy.for_model(Path(os.path.abspath(model)).as_posix(), is_from_root=False)  # noqa: PTH100

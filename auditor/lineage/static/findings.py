@@ -1,6 +1,7 @@
 """What a script's facts amount to, as findings."""
 
-from auditor.lineage.facts import ScriptFacts, TracedLeak
+from auditor.inputs.traced_leak import TracedLeak
+from auditor.lineage.facts import ScriptFacts
 from auditor.lineage.vocabulary import BALANCE_FREE_METRIC
 from auditor.record import Finding, Location, Status
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from auditor.inputs.script import Script
-from auditor.lineage.facts import ScoredModel, ScriptFacts, StatedSplit, TracedLeak
+from auditor.inputs.traced_leak import TracedLeak
+from auditor.lineage.facts import ScoredModel, ScriptFacts, StatedSplit
 from auditor.lineage.static.advice import describe
 from auditor.lineage.static.judging import find_blind_spots, find_outcome_filters, find_violations
 from auditor.lineage.static.rows import Unseen

@@ -1,4 +1,4 @@
-"""Small generated cases, each built as its author would have built it. They feed the demo and the sample reports."""
+"""Saved models with their claims, each built as its author would have built it."""
 
 import json
 from dataclasses import dataclass, field
@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-TARGET = "readmitted"
-_MEASURES = ["age", "length_of_stay", "creatinine", "haemoglobin"]
+from auditor.examples.table import MEASURES, TARGET, patients
+
 _FOLDS = StratifiedKFold(5, shuffle=True, random_state=1)
 
 
@@ -40,19 +40,8 @@ class Example:
         return folder / "claim.toml"
 
 
-def patients(rows: int, prevalence: float, *, signal: float, markers: int = 0, seed: int) -> pd.DataFrame:
-    """Return made-up patients. Four measures bear on the outcome; the ward and the markers are noise."""
-    rng = np.random.default_rng(seed)
-    outcome = rng.permutation(np.arange(rows) < round(rows * prevalence)).astype(int)
-    standard = rng.normal(size=(rows, 4)) + signal * np.outer(outcome, [0.7, 0.5, 0.4, -0.3])
-    table = pd.DataFrame(standard * [9, 1.5, 15, 1.4] + [64, 7, 88, 13], columns=_MEASURES).round(1)
-    table["ward"] = rng.choice(list("ABCDEFGH"), rows)
-    noise = pd.DataFrame(rng.normal(size=(rows, markers)).round(3)).add_prefix("marker_")
-    return pd.concat([table, noise], axis=1).assign(**{TARGET: outcome})
-
-
 def _logistic_with_wards() -> Any:
-    encode = make_column_transformer((StandardScaler(), _MEASURES), (OneHotEncoder(), ["ward"]))
+    encode = make_column_transformer((StandardScaler(), MEASURES), (OneHotEncoder(), ["ward"]))
     return make_pipeline(encode, LogisticRegression())
 
 

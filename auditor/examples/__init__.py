@@ -1,0 +1,1 @@
+"""Small generated cases. They feed the demo and the sample reports."""

@@ -1,0 +1,115 @@
+"""Running real projects safely and patiently."""
+
+import os
+import select
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import auditor
+
+QUICK = {"checks": ["reproduction", "blinding"]}
+
+
+def test_a_notebook_with_magics_a_foreign_path_and_a_broken_plot(project, tmp_path):
+    file = project.notebook(
+        f"%matplotlib inline\n!touch {tmp_path}/shell-ran\n%pip install nothing",
+        'df = pd.read_csv(r"C:\\Users\\someone\\data.csv").drop(columns="assay")',
+        "import a_plotting_library_that_is_not_here",
+        "%%time\nXY\nHOLDOUT",
+        outputs={5: "0.951\n"},
+    )
+    record = project.run(file, **QUICK)
+    notices = " ".join(record.notices)
+    assert "it was given data.csv" in notices and "Cell 4, line 1 failed with ModuleNotFoundError" in notices
+    assert not (tmp_path / "shell-ran").exists()
+    assert record.claim.text == "0.951", "the stored output is the claim"
+    assert (record.finding("reproduction").status, record.finding("blinding").status) == ("fail", "pass")
+
+
+def test_a_failed_cell_that_the_score_needs_is_bad_input(project, cli):
+    code, _, errors = cli("run", project.notebook("READ", 'df["ratio"] = df["age"] / df["weight"]', "XY\nHOLDOUT"))
+    assert code == 2
+    assert "Cell 3, line 1 failed with KeyError" in errors
+
+
+def test_data_settles_which_of_two_files_is_meant(project):
+    Path("old").mkdir()
+    Path("old/data.csv").write_text("".join(Path("data.csv").read_text().splitlines(True)[:200]))
+    file = project.script('df = pd.read_csv("/home/someone/data.csv").drop(columns="assay")\nXY\nHOLDOUT')
+    with pytest.raises(auditor.InputError, match="--data"):
+        auditor.run(file)
+    assert "read 400 rows" in project.run(file, data="data.csv", **QUICK).story[0]
+
+
+def test_arguments_and_local_modules_and_no_file_changes(project, tmp_path):
+    (outside := tmp_path / "model.txt").write_text("shipped")
+    Path("helper.py").write_text("def tidy(df, name):\n    return df.drop(columns=name)\n")
+    code = f"""
+        import os, sys, helper
+        df = helper.tidy(pd.read_csv("data.csv"), sys.argv[1])
+        df.head().to_csv("{project.folder}/data.csv")
+        open("{outside}", "w").write("overwritten")
+        os.remove("{outside}")
+        XY
+        HOLDOUT
+    """
+    file = project.script(code)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    record = project.run(file, arguments=["assay"], python=sys.executable, **QUICK)
+    assert record.finding("blinding").status == "pass"
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+    assert [each.name for each in record.inputs] == ["train.py", "data.csv", "helper.py"]
+
+    record.save("audit.json")
+    assert str(tmp_path) not in Path("audit.json").read_text()
+    assert "helper.py" not in " ".join(auditor.verify("audit.json").problems)
+    Path("helper.py").write_text("")
+    assert "helper.py" in " ".join(auditor.verify("audit.json").problems)
+
+
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_the_network_is_refused_unless_it_is_allowed(project, is_allowed):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        call = f"import socket\nsocket.socket().connect({server.getsockname()})"
+        record = project.run(project.script(f"{call}\nREAD\nXY\nHOLDOUT"), allow_network=is_allowed, **QUICK)
+        assert bool(select.select([server], [], [], 0)[0]) == is_allowed
+    assert any("--allow-network" in notice for notice in record.notices) != is_allowed
+
+
+def test_the_time_limit_leaves_no_process(project, tmp_path):
+    os.mkfifo(pipe := tmp_path / "held")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    # Both processes hold the pipe open, through C, since the script may write to no file outside its copy.
+    hold = f"ctypes.CDLL(None).write(ctypes.CDLL(None).open(b'{pipe}', 1), b'x', 1)"
+    Path("train.py").write_text(f"import ctypes, os, time\n{hold}\nos.fork()\ntime.sleep(600)\n")
+    with pytest.raises(auditor.InputError, match="--time-limit"):
+        auditor.run("train.py", time_limit=4)
+    time.sleep(0.3)
+    assert (os.read(reader, 9), os.read(reader, 9)) == (b"x", b""), "the pipe ends only once every writer is gone"
+
+
+def test_the_watcher_needs_nothing_of_auditor():
+    folder = Path(auditor.__file__).with_name("watcher")
+    command = [sys.executable, "-X", "importtime", folder / "start.py"]
+    imported = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
+    names = {line.rpartition("|")[2].strip().partition(".")[0] for line in imported.splitlines()}
+    assert "numpy" in names
+    assert not names & {"auditor", "pandas", "sklearn", "scipy", "msgspec"}
+
+
+def test_a_claim_file_runs_only_with_the_reviewers_leave(project):
+    Path("claim.toml").write_text(f'run = "{project.script()}"\n')
+    with pytest.raises(auditor.InputError, match="--allow-run"):
+        auditor.audit("claim.toml")
+    record = auditor.audit("claim.toml", policy={"allow-run": True, "require-run": True}, checks=["script"])
+    assert record.finding("script").status == "pass"
+
+
+def test_require_run_accepts_no_lesser_evidence(folder):
+    record = auditor.audit("claim.toml", policy={"require-run": True}, checks=["script"])
+    assert record.finding("script").blocks

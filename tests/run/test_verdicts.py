@@ -1,0 +1,144 @@
+import pytest
+
+CONDUCT = ("reproduction", "tuning", "selection", "preprocessing", "resampling", "blinding")
+NOISE = """
+READ
+df = df.join(pd.DataFrame(np.random.default_rng(0).normal(size=(400, 300))).add_prefix("m"))
+XY
+"""
+HONEST = {
+    "arrays, shuffled in place and cut by hand": """
+        rows = pd.read_csv("data.csv").drop(columns="assay").drop_duplicates().reset_index(drop=True).values
+        np.random.shuffle(rows)
+        model = LogisticRegression(max_iter=500).fit(rows[:280, :-1], rows[:280, -1])
+        print((model.predict(rows[280:, :-1]) == rows[280:, -1]).mean())
+    """,
+    "cross-validated, with a scaler on all rows": """
+        READ
+        XY
+        scores = cross_val_score(LogisticRegression(), StandardScaler().fit_transform(X), y, scoring="roc_auc")
+        print(scores.mean())
+    """,
+    "folds by hand, oversampled inside": """
+        from imblearn.over_sampling import SMOTE
+        READ
+        XY
+        scores = []
+        for train, test in StratifiedKFold(4, shuffle=True).split(X, y):
+            model = LogisticRegression(max_iter=500).fit(*SMOTE().fit_resample(X.iloc[train], y.iloc[train]))
+            scores.append(roc_auc_score(y.iloc[test], model.predict_proba(X.iloc[test])[:, 1]))
+        print(np.mean(scores))
+    """,
+    "a class thinned at random, scored by AUC": """
+        from imblearn.under_sampling import RandomUnderSampler
+        READ
+        XY
+        X, y = RandomUnderSampler(random_state=0).fit_resample(X, y)
+        HOLDOUT
+    """,
+    "a quantity": """
+        READ
+        train, test = train_test_split(df, random_state=0)
+        model = LinearRegression().fit(train.drop(columns="age"), train["age"])
+        print(np.sqrt(mean_squared_error(test["age"], model.predict(test.drop(columns="age")))))
+    """,
+}
+# For each: the check, a part of the line where the leak enters, and the script.
+FLAWED = {
+    "columns by correlation": (
+        "selection",
+        "corrwith",
+        NOISE + "X = X[X.corrwith(y).abs().nlargest(25).index]\nHOLDOUT",
+    ),
+    "a discriminant fitted on all rows": (
+        "preprocessing",
+        "Discriminant().fit",
+        NOISE
+        + "from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Discriminant\n"
+        + "X = Discriminant().fit_transform(X.iloc[:, :150], y)\nHOLDOUT",
+    ),
+    "gaps filled by class": (
+        "preprocessing",
+        "groupby",
+        """
+        df = pd.read_csv("data.csv")
+        df["assay"] = df["assay"].fillna(df.groupby("readmitted")["assay"].transform("mean"))
+        XY
+        print(cross_val_score(DecisionTreeClassifier(max_depth=6, random_state=0), X, y, scoring="roc_auc").mean())
+        """,
+    ),
+    "copies before the split": (
+        "resampling",
+        "concat",
+        """
+        READ
+        df = pd.concat([df, df[df.readmitted == 1], df[df.readmitted == 1]], ignore_index=True)
+        XY
+        folds = StratifiedKFold(5, shuffle=True, random_state=0)
+        print(cross_val_score(DecisionTreeClassifier(random_state=0), X, y, cv=folds, scoring="roc_auc").mean())
+        """,
+    ),
+    "the awkward rows of one class dropped": (
+        "resampling",
+        "df.age > 64",
+        "READ\ndf = df[~((df.readmitted == 0) & (df.age > 64))]\nXY\nHOLDOUT",
+    ),
+    "a training score": (
+        "reproduction",
+        "score(X, y)",
+        "READ\nXY\nprint(DecisionTreeClassifier(max_depth=9, random_state=0).fit(X, y).score(X, y))",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_script_is_cleared(project, name):
+    record = project.run(project.script(HONEST[name]))
+    assert record.finding("blinding").status == "pass"
+    assert [each.summary for each in map(record.finding, CONDUCT) if each.status in ("warn", "fail")] == []
+    assert record.estimate.value == pytest.approx(record.claim.value, rel=0.03)
+    assert record.evidence == "run"
+
+
+@pytest.mark.parametrize("name", FLAWED)
+def test_a_leak_is_named_at_its_line_and_the_figure_does_not_keep_it(project, name):
+    check, mark, code = FLAWED[name]
+    record = project.run(project.script(code))
+    finding = record.finding(check)
+    assert (record.verdict, finding.status) == ("fail", "fail")
+    assert mark in project.line(finding.locations[0])
+    # The best possible AUC on this table is 0.76, and the best accuracy about the same.
+    assert record.estimate.low < 0.76
+    assert record.estimate.value < record.claim.value - 0.04
+    assert record.finding("blinding").status != "pass"
+
+
+def test_the_best_of_many_candidates_is_a_choice(project):
+    code = """
+        READ
+        XY
+        X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)
+        trees = [DecisionTreeClassifier(max_features=1, random_state=n).fit(X_train, y_train) for n in range(40)]
+        print(max(tree.score(X_test, y_test) for tree in trees))
+    """
+    record = project.run(project.script(code))
+    assert record.finding("tuning").status == "fail"
+    assert "best of 40" in record.finding("tuning").summary
+
+
+def test_a_script_that_differs_from_itself_is_not_assessed(project):
+    noise = "import os\nX = X + np.frombuffer(os.urandom(X.size), np.uint8).reshape(X.shape) / 100"
+    record = project.run(project.script(f"READ\nXY\n{noise}\nHOLDOUT"))
+    assert record.finding("blinding").status == "skipped"
+    assert "other predictions each time" in record.finding("blinding").summary
+    assert record.verdict != "fail"
+
+
+def test_the_claim_picks_its_score_and_one_that_does_not_come_out_fails(project):
+    file = project.script(
+        "READ\nXY\nHOLDOUT\nprint(cross_val_score(DecisionTreeClassifier(random_state=0), X, y).mean())"
+    )
+    record = project.run(file, claim="auc=0.95")
+    assert record.finding("reproduction").status == "fail"
+    assert [row[1] for row in record.finding("blinding").table.rows] == ["LogisticRegression", "DecisionTreeClassifier"]
+    assert "LogisticRegression was fitted on 280 rows and scored on 120 test rows" in record.story[1]
