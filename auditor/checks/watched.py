@@ -1,5 +1,6 @@
 """The findings that a watched run settles: its leaks, and whether it gives the claimed number."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from auditor.evaluation.estimate import measure
@@ -60,17 +61,26 @@ def reproduction_finding(refits: RefitCache, watched: Watched) -> Finding:
     if leaks := [leak for leak in watched.leaks if leak.check == "reproduction"]:
         return leak_finding(refits, watched, leaks)
     gives = f"The script gives {claim.spell(watched.score, extra=1)}"
+    material = refits.policy.scaled(refits.policy.material_gap, watched.score, relative=claim.metric.is_relative)
     status: Status = "pass"
     summary, remedy = f"{gives}, as claimed.", ""
     if watched.other_seeds:
         status, summary = _against_its_spread(refits, ScoreDistribution(watched.other_seeds), gives)
         remedy = "Fix the script's seeds, so that its score can be repeated."
     elif not claim.matches(watched.score):
-        policy = refits.policy
-        material = policy.scaled(policy.material_gap, watched.score, relative=claim.metric.is_relative)
-        # Other versions of a library can move a score a little.
-        status = "fail" if claim.excess_over(watched.score) - claim.tolerance > material else "warn"
+        # Other versions of a library can move a score a little, and can change what old code does.
+        is_shown = claim.excess_over(watched.score) - claim.tolerance > material and not watched.is_elsewhere
+        status = "fail" if is_shown else "warn"
         summary, remedy = f"{gives}, not the claimed {claim.text}.", _ASK
+        if watched.is_elsewhere:
+            summary += " It seems to have been written for other libraries, which --python can supply."
+    if status == "pass" and watched.unswapped is not None and not np.isclose(watched.unswapped, watched.score):
+        status = "fail" if claim.excess_over(watched.unswapped) - claim.tolerance > material else "note"
+        summary = (
+            f"{gives}, but it passes the predictions where the truth belongs. The right way round, "
+            f"the {claim.metric.label} is {number(watched.unswapped)}."
+        )
+        remedy = "Give the metric the truth first, and the predictions second."
     if status == "pass" and watched.outcome_leaks:
         status, summary = "note", "The number comes out, but only with the leak left in."
     if watched.stale_outputs and status in ("pass", "note") and not watched.other_seeds:

@@ -75,6 +75,7 @@ class Script:
     blocks: tuple[Block, ...]
     unread: tuple[str, ...]
     cells: tuple[Cell, ...]
+    python: str = ""  # the version that a notebook was last run on
 
     @property
     def is_notebook(self) -> bool:
@@ -95,10 +96,10 @@ def read_script(path: Path, *, is_published: bool = False) -> Script:
         raise InputError(f"The source file {path} is not UTF-8 text. Give a .py or .ipynb file, in UTF-8.") from None
     is_notebook = path.suffix.lower() == ".ipynb" or (text.lstrip()[:1] == "{" and '"nbformat"' in text)
     if is_notebook:
-        cells = _notebook_cells(text, path)
+        cells, python = _notebook_cells(text, path)
         blocks, unread = _read_cells(cells)
     else:
-        cells = [Cell(None, text)]
+        cells, python = [Cell(None, text)], ""
         blocks, unread = _read_module(text, path)
     return Script(
         shown_path(path) if is_published else str(path),
@@ -107,6 +108,7 @@ def read_script(path: Path, *, is_published: bool = False) -> Script:
         tuple(blocks),
         tuple(unread),
         tuple(cells),
+        python,
     )
 
 
@@ -121,10 +123,12 @@ def _read_module(text: str, path: Path) -> tuple[list[Block], list[str]]:
     return [Block(tree, None)], _unread_parts("The script", foreign)
 
 
-def _notebook_cells(text: str, path: Path) -> list[Cell]:
+def _notebook_cells(text: str, path: Path) -> tuple[list[Cell], str]:
+    """Return the code cells, and the version of Python that the notebook names."""
     try:
         notebook = json.loads(text)
         language, cells = _language(notebook), list(_code_cells(notebook))
+        python = str(((notebook.get("metadata") or {}).get("language_info") or {}).get("version", ""))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(
             f"The source file {path} is not a notebook in nbformat 3 or 4. Save it again from Jupyter."
@@ -132,7 +136,7 @@ def _notebook_cells(text: str, path: Path) -> list[Cell]:
     if "python" not in language.lower():
         raise InputError(f"The notebook {path} is in {language[:40]}, and only Python is read. Give a Python notebook.")
     _refuse_too_much_code(sum(len(cell.source) for cell in cells), path)
-    return cells
+    return cells, python
 
 
 def _read_cells(cells: list[Cell]) -> tuple[list[Block], list[str]]:

@@ -29,6 +29,8 @@ class Oversampling:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Watched:
     score: float  # as the script gave it
+    unswapped: float | None  # if it gave the metric its arguments the wrong way round, the score the right way round
+    is_elsewhere: bool  # there are signs that it was written for other libraries than it ran on
     location: Location
     model: str
     other_seeds: tuple[float, ...]  # its scores with other seeds, if the claim called for them and they differ

@@ -30,7 +30,7 @@ _OF_SKLEARN: dict[str, Function] = {
     **dict.fromkeys(("cross_val_score", "cross_validate", "cross_val_predict"), scoring.cross_validate),
 }
 _PANDAS_METHODS = {"drop", "dropna", "drop_duplicates", "query", "sample", "sort_values", "sort_index"}
-_WRITERS = (
+WRITERS = (
     "to_csv",
     "to_excel",
     "to_parquet",
@@ -62,7 +62,7 @@ def _handler(site: Site, function: Any) -> Function | None:
         return _plain_handler(name, owner if is_method else None, package)
     if module.startswith(("sklearn.metrics", "imblearn.metrics")) and "pairwise" not in module:
         return None if isinstance(function, type) or name.startswith(("make_", "get_")) else scoring.metric
-    if name.startswith(_WRITERS):
+    if name.startswith(WRITERS):
         return tables.write
     if is_method and name == "split" and hasattr(owner, "get_n_splits"):
         return replay.splitter
@@ -87,7 +87,7 @@ def _plain_handler(name: str, owner: Any, package: str) -> Function | None:
             return replay.merge
         if name in _PANDAS_METHODS and is_pandas(owner):
             return _query if name == "query" else replay.pandas_method
-    if name.startswith(_WRITERS) and package != "pathlib":
+    if name.startswith(WRITERS) and package != "pathlib":
         return tables.write
     if name in ("loadtxt", "genfromtxt", "load") and package == "numpy":
         return tables.read

@@ -66,8 +66,9 @@ def _predictions_behind(watch: Watch, evaluation: Evaluation) -> list[tuple[Pred
 
 def _evaluation(watch: Watch, evaluation: Evaluation) -> dict[str, Any]:
     parts = _predictions_behind(watch, evaluation)
+    names = ("key", "truth", "predicted", "reported", "batch", "statement", "is_swapped")
     return {
-        **{name: getattr(evaluation, name) for name in ("key", "truth", "predicted", "reported", "batch", "statement")},
+        **{name: getattr(evaluation, name) for name in names},
         "place": evaluation.site.place(),
         "ids": _ids(evaluation.rows),
         "parts": [{"fit": each.fit and each.fit.number, "positions": positions} for each, positions in parts],

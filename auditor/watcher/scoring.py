@@ -29,19 +29,46 @@ def _array(value: Any) -> Any:
 
 
 def _evaluate(
-    watch: Watch, site: Site, truth: Any, predicted: list[Any], rows: Rows | None, reported: dict[str, float]
+    watch: Watch,
+    site: Site,
+    truth: Any,
+    predicted: list[Any],
+    rows: Rows | None,
+    reported: dict[str, float],
+    *,
+    is_swapped: bool = False,
 ) -> None:
     """`rows` are those of the predictions. Either they or the truth's may be unknown."""
     own = watch.registry.get(truth)
     if own is not None and (own.ids != UNKNOWN).all():
         flags = rows or own
+        if len(flags.ids) == len(own.ids) and not np.isin(flags.ids, own.ids).any():
+            _rename_rows(watch, flags, own.ids)
         rows = replace(own, predictions=flags.predictions, transforms=flags.transforms)
     if rows is not None and not rows.predictions:
         rows = replace(rows, predictions=_predictions_of(watch, rows))
     name = own.names[0] if own is not None and own.names else None
     watch.add_evaluation(
-        Evaluation(site.next_key(), site, rows, _array(truth), list(map(_array, predicted)), reported, name)
+        Evaluation(
+            site.next_key(),
+            site,
+            rows,
+            _array(truth),
+            list(map(_array, predicted)),
+            reported,
+            name,
+            is_swapped=is_swapped,
+        )
     )
+
+
+def _rename_rows(watch: Watch, predicted: Rows, ids: Any) -> None:
+    """Where predictors and outcomes come from two files, a row goes by its outcome's id, as it does in a fit."""
+    renamed = dict(zip(predicted.ids.tolist(), ids.tolist()))
+    for prediction in (watch.predictions[number] for number in predicted.predictions):
+        if prediction.rows is not None:
+            own = np.array([renamed.get(each, each) for each in prediction.rows.ids.tolist()])
+            prediction.rows = replace(prediction.rows, ids=own)
 
 
 def _predictions_of(watch: Watch, rows: Rows) -> frozenset[int]:
@@ -60,14 +87,18 @@ def metric(watch: Watch, site: Site, function: Function, *arguments: Any, **keyw
     if length_of(truth) is None or length_of(truth) != length_of(predicted):
         return result
     first, second = watch.registry.get(truth), watch.registry.get(predicted)
-    if first is not None and first.predictions and not (second is not None and second.predictions):
-        truth, predicted, second = predicted, truth, first  # they were given the wrong way round
+    if keywords.get("y_true") is predicted:
+        truth, predicted, first, second = predicted, truth, second, first
+    is_swapped = bool(first and first.predictions and not (second and second.predictions))
+    if is_swapped:
+        truth, predicted, second = predicted, truth, first
     name, average = function.__name__, keywords.get("average") or "binary"
     if name == "mean_squared_error" and keywords.get("squared") is False:
         name = "rmse"
     elif average != "binary" and name != "roc_auc_score":
         name = f"{name}_{average}"
-    _evaluate(watch, site, truth, [predicted], second, {name: float(result) if isinstance(result, Real) else np.nan})
+    reported = {name: float(result) if isinstance(result, Real) else np.nan}
+    _evaluate(watch, site, truth, [predicted], second, reported, is_swapped=is_swapped)
     return result
 
 

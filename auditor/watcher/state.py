@@ -58,6 +58,7 @@ class Evaluation:
     truth_name: str | None = None
     batch: str | None = None  # the same for the folds of one cross-validation
     statement: dict[str, Any] | None = None  # the main file's, that was running
+    is_swapped: bool = False  # the metric was given the predictions as its truth
     search: Fit | None = None  # in place of predictions: a search's best inner score
 
 
@@ -78,6 +79,7 @@ class Watch:
         self.is_inside = False  # a library is running, and what it asks of the author's code is its own affair
         self.tables: list[Any] = []
         self.written: dict[str, Rows] = {}
+        self.saved_fits: dict[str, Fit] = {}
         self.links: list[tuple[Any, Any]] = []  # ids in two tables that were joined row by row
         self.steps: list[Step] = []
         self.fits: list[Fit] = []

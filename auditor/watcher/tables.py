@@ -45,6 +45,8 @@ def read(watch: Watch, site: Site, function: Callable[..., Any], *given: Any, **
     arguments = list(given)
     path = path_argument(arguments, keywords, lambda each: readable(watch, each))
     result = function(*arguments, **keywords)
+    if arguments and (fit := watch.saved_fits.get(_file_of(arguments[0]))) is not None:
+        watch.fit_of[id(result)] = result, fit
     parts = [each for each in _parts(result) if (length_of(each) or 0) >= _MIN_ROWS and type(each) is not list]
     parts = [each for each in parts if len(each) == max(map(len, parts))]
     if not parts or watch.registry.get(parts[0]) is not None:
@@ -71,9 +73,16 @@ def write(watch: Watch, site: Site, function: Callable[..., Any], *given: Any, *
     else:
         path = path_argument(arguments, keywords, lambda each: writable(watch, each))
         table = table if is_pandas(table) or len(arguments) < 2 else arguments[1]
+    if function.__name__ == "dump" and len(arguments) > 1 and id(arguments[0]) in watch.fit_of:
+        watch.saved_fits[_file_of(arguments[1])] = watch.fit_of[id(arguments[0])][1]
     if path is not None and length_of(table) is not None:
         watch.written[os.path.realpath(path)] = watch.registry.get(table) or Rows(np.empty(0, int))
     return function(*arguments, **keywords)
+
+
+def _file_of(path_or_stream: Any) -> str:
+    path = path_or_stream if isinstance(path_or_stream, (str, os.PathLike)) else getattr(path_or_stream, "name", "")
+    return os.path.realpath(str(path))
 
 
 def _parts(result: Any) -> list[Any]:

@@ -58,4 +58,5 @@ def project(tmp_path, monkeypatch):
     table, rng = patients(400, 0.3, signal=1.0, seed=4).drop(columns="ward"), np.random.default_rng(0)
     assay = (rng.normal(100, 15, 400) + 6 * table["readmitted"]).round(1).mask(rng.random(400) < 0.4)
     table.assign(assay=assay).to_csv("data.csv", index=False)
+    table[["readmitted"]].to_csv("outcomes.csv", index=False)
     return Project(folder)

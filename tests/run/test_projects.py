@@ -28,7 +28,8 @@ def test_a_notebook_with_magics_a_foreign_path_and_a_broken_plot(project, tmp_pa
     assert "it was given data.csv" in notices and "Cell 4, line 1 failed with ModuleNotFoundError" in notices
     assert not (tmp_path / "shell-ran").exists()
     assert record.claim.text == "0.951", "the stored output is the claim"
-    assert (record.finding("reproduction").status, record.finding("blinding").status) == ("fail", "pass")
+    assert (record.finding("reproduction").status, record.finding("blinding").status) == ("warn", "pass")
+    assert "written for other libraries" in record.finding("reproduction").summary
 
 
 def test_a_failed_cell_that_the_score_needs_is_bad_input(project, cli):
@@ -65,11 +66,14 @@ def test_arguments_and_local_modules_and_no_file_changes(project, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
     assert [each.name for each in record.inputs] == ["train.py", "data.csv", "helper.py"]
 
+    def failures():
+        return str([step for step in auditor.verify("audit.json").steps if step.status == "failed"])
+
     record.save("audit.json")
     assert str(tmp_path) not in Path("audit.json").read_text()
-    assert "helper.py" not in " ".join(auditor.verify("audit.json").problems)
+    assert "helper.py" not in failures()
     Path("helper.py").write_text("")
-    assert "helper.py" in " ".join(auditor.verify("audit.json").problems)
+    assert "helper.py" in failures()
 
 
 @pytest.mark.parametrize("is_allowed", [False, True])

@@ -36,6 +36,14 @@ HONEST = {
         X, y = RandomUnderSampler(random_state=0).fit_resample(X, y)
         HOLDOUT
     """,
+    "predictors and outcomes in two files, and a model loaded again": """
+        import pickle
+        X, y = pd.read_csv("data.csv", usecols=[0, 1, 2]), pd.read_csv("outcomes.csv")["readmitted"]
+        X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)
+        with open("model.pkl", "wb") as file:
+            pickle.dump(LogisticRegression().fit(X_train, y_train), file)
+        print(pickle.load(open("model.pkl", "rb")).score(X_test, y_test))
+    """,
     "a quantity": """
         READ
         train, test = train_test_split(df, random_state=0)
@@ -98,6 +106,7 @@ def test_an_honest_script_is_cleared(project, name):
     assert [each.summary for each in map(record.finding, CONDUCT) if each.status in ("warn", "fail")] == []
     assert record.estimate.value == pytest.approx(record.claim.value, rel=0.03)
     assert record.evidence == "run"
+    assert record.finding("event-budget").status != "skipped", "the model was captured"
 
 
 @pytest.mark.parametrize("name", FLAWED)
@@ -142,3 +151,15 @@ def test_the_claim_picks_its_score_and_one_that_does_not_come_out_fails(project)
     assert record.finding("reproduction").status == "fail"
     assert [row[1] for row in record.finding("blinding").table.rows] == ["LogisticRegression", "DecisionTreeClassifier"]
     assert "LogisticRegression was fitted on 280 rows and scored on 120 test rows" in record.story[1]
+
+
+def test_a_metric_with_its_arguments_swapped_is_another_metric(project):
+    code = """
+        from sklearn.metrics import recall_score
+        READ
+        XY
+        X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)
+        print(recall_score(LogisticRegression().fit(X_train, y_train).predict(X_test), y_test))
+    """
+    finding = project.run(project.script(code)).finding("reproduction")
+    assert (finding.status, "where the truth belongs" in finding.summary) == ("fail", True)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.claim import Claim, metric_name
 from auditor.lineage.watched.observation import Capture, Failure, Observation, Step
 from auditor.lineage.watched.presented import Shown, claimed_score, presented_result, printed_scores
+from auditor.lineage.watched.program import Program
 from auditor.lineage.watched.readings import Reading, read
 from auditor.lineage.watched.scores import Score, scores_of
 from auditor.lineage.watched.session import Session
@@ -63,9 +65,12 @@ def first_baseline(session: Session, claim_text: str | None) -> tuple[Baseline, 
     return Baseline(reading, session.capture(reading.score.numbers), scores), claim, shown
 
 
-def failure_text(failure: Failure) -> str:
+def failure_text(failure: Failure, program: Program) -> str:
     place = f"Line {failure.line}" if failure.cell is None else f"Cell {failure.cell}, line {failure.line}"
-    message = without_folders(failure.message) if failure.is_about_code else without_cells(failure.message)
+    if failure.is_about_code:
+        message = without_folders(failure.message)
+    else:
+        message = without_cells(failure.message, pd.DataFrame(columns=program.names()))
     if failure.is_ours:
         return f"{place} could not be followed, which is a bug in auditor ({failure.error}: {message.rstrip('.')})."
     return f"{place} failed with {failure.error}: {message.rstrip('.')}."
@@ -79,7 +84,7 @@ def _no_score(session: Session, seen: Observation, has_scores: bool, claim_text:
         cause = next(
             each for each in seen.failures if any(one.holds(each.cell, each.line) for one in needed) or not needed
         )
-        return InputError(f"{name} did not reach a score. {failure_text(cause)}{_hint(cause)}")
+        return InputError(f"{name} did not reach a score. {failure_text(cause, session.program)}{_hint(cause)}")
     if has_scores and claim_text is not None:
         return InputError(
             f"None of the predictions that {name} scores can give a {metric_name(claim_text)}. Check --claim."
@@ -88,7 +93,7 @@ def _no_score(session: Session, seen: Observation, has_scores: bool, claim_text:
 
 
 def _hint(failure: Failure) -> str:
-    if not failure.is_ours and failure.error in ("ModuleNotFoundError", "ImportError", "AttributeError", "TypeError"):
+    if failure.may_need_other_libraries:
         return " If it needs other libraries, give the author's environment with --python."
     return ""
 
@@ -104,7 +109,7 @@ def _refuse_needed_failure(session: Session, reading: Reading, *, is_the_claim: 
         )
         if is_needed or (not is_the_claim and program.fits_a_model_at(failure.cell, failure.line)):
             raise InputError(
-                f"{session.project.shown} did not reach its score. {failure_text(failure)}{_hint(failure)}"
+                f"{session.project.shown} did not reach its score. {failure_text(failure, program)}{_hint(failure)}"
             )
 
 

@@ -19,6 +19,7 @@ from auditor.inputs.watched import Figure
 from auditor.lineage.watched.baseline import Baseline
 from auditor.lineage.watched.observation import as_frame
 from auditor.lineage.watched.readings import Reading
+from auditor.lineage.watched.row_leaks import rows_used
 from auditor.lineage.watched.session import Session
 from auditor.stats.types import Array
 from auditor.tasks.outcome import Outcome, label_key
@@ -35,8 +36,8 @@ def case_with_model(session: Session, run: Baseline) -> Case | str:
     """Return the case of the captured model, or a clause on why this process cannot take that model over."""
     capture, score = run.capture, run.score
     theirs, ours = score.seen.versions.get("sklearn"), library_versions()["scikit-learn"]
-    if len(score.fits) > 1 and not all(fit.is_fold for fit in score.fits):
-        return "the script fits each fold's model itself"
+    if _has_folds_by_hand(run) and not _first_fold_holds_every_row(run):
+        return "the script fits each fold's model itself, on rows of its own choice"
     if capture.model is None or capture.training is None or score.ids is None:
         return "its model is not a scikit-learn estimator, or its training rows were lost"
     if theirs is not None and theirs != ours:
@@ -50,6 +51,20 @@ def case_with_model(session: Session, run: Baseline) -> Case | str:
         raise
     except AuditorError:
         return "its model holds code that auditor does not load, or needs other libraries"
+
+
+def _has_folds_by_hand(run: Baseline) -> bool:
+    return len(run.score.fits) > 1 and not all(fit.is_fold for fit in run.score.fits)
+
+
+def _first_fold_holds_every_row(run: Baseline) -> bool:
+    """Return whether the first fold's two sides can stand for the table that all the folds were cut from."""
+    capture, fits = run.capture, run.score.fits
+    if capture.scored is None or not run.is_clean.all() or any(fit.ids is None for fit in fits):
+        return False
+    used = rows_used(run.score)
+    is_covered = np.isin(used[used >= 0], [*capture.training_ids, *capture.scored_ids]).all()
+    return bool(is_covered) and len({fit.name for fit in fits}) == 1
 
 
 class _OtherPredictionsError(AuditorError):
@@ -69,9 +84,10 @@ def _with_model(session: Session, run: Baseline) -> Case:
     if len(labels) != len(features):
         raise _OtherPredictionsError
     outcome, training = _outcome_of(labels, run.reading.outcome), np.arange(len(ids))
-    design: Design = _cross_validation(run, ids, outcome)
-    if is_holdout:
-        scored = np.flatnonzero(run.is_clean)
+    scored = np.flatnonzero(run.is_clean)
+    if _has_folds_by_hand(run):
+        scored = rows_of(run.ids, np.intersect1d(capture.scored_ids, run.ids))
+    if is_holdout or _has_folds_by_hand(run):
         if capture.scored is None or not np.isin(run.ids[scored], capture.scored_ids).all():
             raise _OtherPredictionsError
         test = as_frame(capture.scored).iloc[rows_of(capture.scored_ids, run.ids[scored])]
@@ -82,9 +98,10 @@ def _with_model(session: Session, run: Baseline) -> Case:
         features = features.astype(dict.fromkeys(categories, "category"))
         ids = np.concatenate([ids, run.ids[scored]])
         outcome = _outcome_of(np.concatenate([outcome.labels, run.reading.outcome.labels[scored]]), outcome)
-        design = Holdout(
-            len(scored), Split(training, np.arange(len(training), len(ids))), is_file=True, is_watched=True
-        )
+    design: Design = _cross_validation(run, ids, outcome)
+    if is_holdout:
+        split = Split(training, np.arange(len(training), len(ids)))
+        design = Holdout(len(scored), split, is_file=True, is_watched=True)
     features = features.reset_index(drop=True)
     model = _loaded(session, run, features, outcome)
     case = _case(session, run, features, ids, outcome, model, design)
@@ -122,7 +139,7 @@ def _cross_validation(run: Baseline, ids: Array, outcome: Outcome) -> CrossValid
         for part in each.parts
         if part.fit is not None
     ]
-    splits = tuple(Split(*(rows_of(ids, side) for side in pair)) for pair in pairs)
+    splits = tuple(Split(*(rows_of(ids, side[side >= 0]) for side in pair)) for pair in pairs)
     folds = max(2, round(len(ids) / len(splits[0].test)))
     if folds == len(ids):
         return CrossValidation("loo", folds, is_stated=True, splits=splits)

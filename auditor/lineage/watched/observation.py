@@ -48,6 +48,7 @@ class Evaluation(Struct, frozen=True, eq=False):
     predicted: list[Any]
     reported: dict[str, float]
     batch: str | None
+    is_swapped: bool
     parts: list[Part]
     search: int | None
 
@@ -65,6 +66,10 @@ class Failure(Struct, frozen=True):
     message: str
     is_ours: bool  # the watcher broke, and not the script
     is_about_code: bool  # so its message quotes names, and no cell of a table
+
+    @property
+    def may_need_other_libraries(self) -> bool:
+        return not self.is_ours and self.error not in ("NameError", "KeyError", "FileNotFoundError", "PermissionError")
 
 
 class Step(Struct, frozen=True, eq=False):

@@ -2,11 +2,13 @@
 
 import ast
 import contextlib
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from auditor.inputs.script import CELL_MAGIC, MAGICS_AROUND_PYTHON, TIMED_LINE, Script
+from auditor.watcher.calls import WRITERS
 
 # These are slow to import and safe to fork after, so they are imported once for all runs.
 _PRELOADED = [
@@ -22,6 +24,7 @@ _PRELOADED = [
     "matplotlib",
     "seaborn",
 ]
+_FILE_NAME = re.compile(r"\w\.[a-z]{2,7}$")
 _CHANGE_THEIR_OBJECT = ("fit", "partial_fit", "append", "extend", "insert", "update", "pop", "set_", "add", "compile")
 
 
@@ -56,6 +59,13 @@ class Program:
         names = [each.name for node in self._nodes if isinstance(node, ast.Import) for each in node.names]
         names += [node.module or "" for node in self._nodes if isinstance(node, ast.ImportFrom) and not node.level]
         return [name for name in dict.fromkeys(names) if name.partition(".")[0] in _PRELOADED]
+
+    def names(self) -> list[str]:
+        """Return the script's keywords and the columns that it takes by name, which an error may safely quote."""
+        keywords = {node.arg for node in self._nodes if isinstance(node, ast.keyword) and node.arg}
+        keys = [node.slice for node in self._nodes if isinstance(node, ast.Subscript)]
+        columns = [each for key in keys for each in getattr(key, "elts", [key]) if isinstance(each, ast.Constant)]
+        return sorted(keywords | {str(each.value) for each in columns})
 
     def calls_any(self, methods: set[str]) -> bool:
         return any(isinstance(node, ast.Attribute) and node.attr in methods for node in self._nodes)
@@ -109,6 +119,13 @@ def _statement(cell: int | None, node: ast.stmt) -> Statement:
         writes = {node.name}
     elif isinstance(node, ast.AugAssign):
         reads |= stored
+    # A file carries values from one statement to another, as a name does.
+    texts = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str))
+    files = {text for text in texts if _FILE_NAME.search(text)}
+    if any(isinstance(each, ast.Attribute) and each.attr.startswith(WRITERS) for each in ast.walk(node)):
+        writes |= files
+    else:
+        reads |= files
     replaces = stored if isinstance(node, ast.Assign) else set()
     fits = any(isinstance(each, ast.Attribute) and each.attr == "fit" for each in ast.walk(node))
     lines = node.lineno, node.end_lineno or node.lineno

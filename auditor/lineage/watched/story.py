@@ -11,6 +11,7 @@ from auditor.lineage.watched.baseline import Baseline, failure_text
 from auditor.lineage.watched.investigation import Investigation
 from auditor.lineage.watched.observation import Place
 from auditor.lineage.watched.presented import Shown
+from auditor.lineage.watched.program import Program
 from auditor.lineage.watched.readings import Reading, metrics_of, read
 from auditor.lineage.watched.session import Session
 from auditor.record import InputHash, Table
@@ -82,9 +83,11 @@ def stale_outputs(shown: list[Shown]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(sentences))
 
 
-def notices(first: Baseline) -> tuple[str, ...]:
+def notices(first: Baseline, program: Program) -> tuple[str, ...]:
     seen = first.score.seen
-    failures = [f"Passed over, since the score does not need it: {failure_text(each)}" for each in seen.failures]
+    failures = [
+        f"Passed over, since the score does not need it: {failure_text(each, program)}" for each in seen.failures
+    ]
     if len(failures) > _MAX_FAILURES:
         failures[_MAX_FAILURES:] = [f"{counted(len(failures) - _MAX_FAILURES, 'more statement')} failed too."]
     return (*seen.notices, *failures)

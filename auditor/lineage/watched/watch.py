@@ -9,12 +9,13 @@ from auditor.detection import Clear
 from auditor.inputs.case import Case
 from auditor.inputs.config.options import Options
 from auditor.inputs.rivals import with_rivals
-from auditor.inputs.script import read_script
+from auditor.inputs.script import Script, read_script
 from auditor.inputs.watched import Figure, Watched
 from auditor.lineage.watched import story
 from auditor.lineage.watched.baseline import first_baseline, scores_with_other_seeds
 from auditor.lineage.watched.captured_case import ROW_ID, case_with_predictions, raw_rows, rows_of
 from auditor.lineage.watched.investigation import Investigation
+from auditor.lineage.watched.observation import Observation
 from auditor.lineage.watched.session import session_for
 from auditor.policy import Policy
 from auditor.refit.cache import Progress
@@ -37,7 +38,7 @@ def watched_case(options: Options, claim_text: str | None, policy: Policy, progr
     ids = case.table[ROW_ID].to_numpy()
     table, raw = case.table.drop(columns=ROW_ID), raw_rows(found.baseline, ids)
     is_cleared = isinstance(found.blinding, Clear) and not found.proof.differing
-    notices = story.notices(first)
+    notices = story.notices(first, session.program)
     if claim_text is None:
         where = story.line_of(first.score.place, first.score.evaluations[0].statement)
         notices += (
@@ -46,6 +47,8 @@ def watched_case(options: Options, claim_text: str | None, policy: Policy, progr
         )
     watched = Watched(
         score=next(filter(claim.matches, first.reading.values), first.reading.value),
+        unswapped=first.reading.recomputed[0] if first.score.evaluations[0].is_swapped else None,
+        is_elsewhere=_is_elsewhere(script, first.score.seen),
         location=session.location(first.score.place),
         model=first.score.model,
         other_seeds=other_seeds,
@@ -68,6 +71,12 @@ def watched_case(options: Options, claim_text: str | None, policy: Policy, progr
     as_read = pd.concat([raw, table.drop(columns=raw.columns, errors="ignore")], axis=1)
     case = replace(case.with_claim(claim), table=as_read, inputs=story.files_read(session, first), notices=notices)
     return replace(with_rivals(case), table=table, script=script, watched=watched)
+
+
+def _is_elsewhere(script: Script, seen: Observation) -> bool:
+    """Return whether a statement failed on its libraries, or the notebook was last run on another Python."""
+    releases = {".".join(each.split(".")[:2]) for each in (script.python, seen.versions["python"]) if each}
+    return len(releases) > 1 or any(each.may_need_other_libraries for each in seen.failures)
 
 
 def _by_position(figure: Figure, ids: Array) -> Figure:
