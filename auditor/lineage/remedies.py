@@ -39,3 +39,4 @@ AVERAGE = (
 
 
 HOLD_OUT = ("Score the model on rows that it was not fitted on, and report that figure.", "")
+DROP_OUTCOME = ("Take the outcome out of the predictors.", "X, y = table.drop(columns=outcome), table[outcome]")

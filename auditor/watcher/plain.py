@@ -19,7 +19,8 @@ def save(value: Any, stem: Path) -> None:
             item = np.frombuffer(item, np.uint8)
         if not isinstance(item, np.ndarray):
             return str(item)
-        arrays[name := str(len(arrays))] = item.astype(str) if item.dtype.kind == "O" else item
+        name = str(len(arrays))
+        arrays[name] = item.astype(str) if item.dtype.kind == "O" else item
         return {"$array": name}
 
     stem.with_suffix(".json").write_text(json.dumps(value, default=encode), encoding="utf-8")

@@ -110,7 +110,8 @@ class Registry:
         if type(value) is list:
             self.known[key], self._lists[key] = (value, rows), None
             if len(self._lists) > _MAX_LISTS:
-                del self._lists[oldest := next(iter(self._lists))]
+                oldest = next(iter(self._lists))
+                del self._lists[oldest]
                 self.known.pop(oldest, None)
         elif type(value).__weakrefoffset__:
             self.known[key] = (weakref.ref(value, lambda _: self.known.pop(key, None)), rows)

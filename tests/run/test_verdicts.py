@@ -91,6 +91,20 @@ FLAWED = {
         "df.age > 64",
         "READ\ndf = df[~((df.readmitted == 0) & (df.age > 64))]\nXY\nHOLDOUT",
     ),
+    "the best of many splits, printed after them all": (
+        "tuning",
+        "train_test_split(X, y",
+        """
+        READ
+        XY
+        scores = []
+        for _ in range(60):
+            X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.1)
+            scores.append(LogisticRegression().fit(X_train, y_train).score(X_test, y_test))
+            print(scores[-1])
+        print("Best:", max(scores))
+        """,
+    ),
     "a training score": (
         "reproduction",
         "score(X, y)",

@@ -34,7 +34,9 @@ def crossing_of(change: Change, score: Score, capture: Capture, program: Program
     if not columns:
         # A fit that watches the scored rows, as in early stopping, leaves no other value to differ.
         return Crossing("tuning", tuple(each for each in places if each != score.place) or (score.fits[0].place,))
-    if _are_other_columns(capture, after, columns):
+    if capture.outcome is not None and capture.outcome.column in columns:
+        places = (score.fits[0].place,)  # it was never taken out, so no line put it in
+    elif _are_other_columns(capture, after, columns):
         return Crossing("selection", places)
     return Crossing("preprocessing", places, tuple(columns), len(columns) <= _FEW_COLUMNS * len(capture.training))
 

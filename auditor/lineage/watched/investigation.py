@@ -156,7 +156,7 @@ class Investigation:
         if crossing.kind == "tuning" and choice is not None:
             self.blinding = Found(choice)
             return
-        leak = self._write.crossing(crossing)
+        leak = self._write.crossing(crossing, run.capture)
         if crossing.kind == "tuning" and search is not None:
             leak = self._write.earlier_search(search)
         self.leaks.insert(0, leak)

@@ -39,8 +39,11 @@ class LeakWriter:
         locations = tuple(dict.fromkeys(map(self._session.location, [*places, self._scored_at])))
         return TracedLeak(kind, summary, locations, *advice, uses_outcome=matters, way=way)
 
-    def crossing(self, crossing: Crossing) -> TracedLeak:
+    def crossing(self, crossing: Crossing, capture: Capture) -> TracedLeak:
         cause, advice = _CHANGED[crossing.kind]
+        if capture.outcome is not None and capture.outcome.column in crossing.columns:
+            summary = f"The outcome itself, {capture.outcome.column}, is one of the model's columns."
+            return self._leak(crossing.kind, summary, list(crossing.places), remedies.DROP_OUTCOME)
         if crossing.are_few:
             cause = f"The values of {listed(crossing.columns, most=3)} are made from the scored outcomes"
         return self._leak(crossing.kind, f"{cause}: shuffling them changes the result.", list(crossing.places), advice)

@@ -12,12 +12,13 @@ from auditor.inputs.scorers import metrics_by_task
 from auditor.inputs.script import Script
 from auditor.lineage.watched.observation import Observation
 from auditor.lineage.watched.readings import Reading, metrics_of, read, readings
-from auditor.lineage.watched.scores import Score
+from auditor.lineage.watched.scores import Score, folds_of_means
 from auditor.wording import number
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+\.\d+(?:e[-+]?\d+)?")
 _MAX_SCORES_READ = 400  # of a loop that gives thousands, only the latest can be the result
 _LINES_AFTER = 300
+_CONCLUSION = re.compile(r"\b(best|final|highest|winner|selected|chosen)\b", re.IGNORECASE)  # it may repeat a score
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Shown:
     line: int  # among all that were printed
     fresh: Claim
     stored: Claim | None
+    is_conclusion: bool  # its line calls it the best, or the final one
 
     @property
     def is_stale(self) -> bool:
@@ -43,18 +45,25 @@ class _Line:
 
 def printed_scores(scores: list[Score], seen: Observation, script: Script, positive: Any) -> list[Shown]:
     """Return the scores whose value the script went on to print, in the order of printing."""
-    lines, shown = _lines(seen), []
+    lines, shown = _lines(seen), list[Shown]()
     stored = _stored_lines(lines, script)
     for score in scores[-_MAX_SCORES_READ:]:
         later = [at for at, line in enumerate(lines) if line.evaluations_before > score.numbers[-1]]
+        conclusions = [at for at in later[::-1] if _CONCLUSION.search(lines[at].text)]
         for reading in filter(None, (read(score, name, positive) for name in metrics_of(score))):
-            places = ((at, place) for at in later[:_LINES_AFTER] for place in range(len(_numbers(lines[at].text))))
-            for at, place in places:
-                if (found := _as_printed(reading, _numbers(lines[at].text)[place])) is not None:
-                    old = _claim(reading, _numbers(stored[at])[place] + found[1]) if at in stored else None
-                    shown.append(Shown(reading, at, found[0], old))
-                    break
+            first = _first_shown(reading, later[:_LINES_AFTER], lines, stored)
+            again = _first_shown(reading, conclusions[:_LINES_AFTER], lines, stored)
+            shown += filter(None, [first, again if first and again and again.line > first.line else None])
     return sorted(shown, key=lambda each: (each.line, len(each.reading.score.numbers)))
+
+
+def _first_shown(reading: Reading, among: list[int], lines: list[_Line], stored: dict[int, str]) -> Shown | None:
+    for at in among:
+        for place, digits in enumerate(_numbers(lines[at].text)):
+            if (found := _as_printed(reading, digits)) is not None:
+                old = _claim(reading, _numbers(stored[at])[place] + found[1]) if at in stored else None
+                return Shown(reading, at, found[0], old, bool(_CONCLUSION.search(lines[at].text)))
+    return None
 
 
 def _lines(seen: Observation) -> list[_Line]:
@@ -101,6 +110,8 @@ def _claim(reading: Reading, text: str) -> Claim | None:
 
 def presented_result(scores: list[Score], shown: list[Shown], positive: Any) -> tuple[Reading, Claim] | None:
     """Return the last held-out score that is printed, or failing that the last that is computed."""
+    folds = folds_of_means(scores)
+    shown = [each for each in shown if each.is_conclusion or each.reading.score not in folds]
     if held_out := [each for each in shown if each.reading.score.is_held_out] or shown:
         last = held_out[-1].reading.score
         # A model's first figure is its headline, and a report of many others often follows.
@@ -132,12 +143,12 @@ def claimed_score(scores: list[Score], shown: list[Shown], text: str, positive: 
         for _, claim in found[:1]
         if each.stored is not None and each.stored.metric == claim.metric and claim.matches(each.stored.value)
     }
-    in_a_mean = {number for score in scores if len(score.numbers) > 1 for number in score.numbers}
+    folds = folds_of_means(scores)
 
     def likelihood(pair: tuple[Reading, Claim]) -> tuple[object, ...]:
         (reading, claim), score = pair, pair[0].score
         is_own = reading.metric.name in map(metric_name_of, metrics_of(score))
-        is_whole = len(score.numbers) > 1 or score.numbers[0] not in in_a_mean
+        is_whole = score not in folds
         gap = 0 if reading.gives(claim) else abs(reading.value - claim.value)
         # A metric that the script never computed, or a single fold, can match a short claim by chance.
         is_match = reading.gives(claim) and ((is_own and is_whole) or claim.is_sharp)

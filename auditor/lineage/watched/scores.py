@@ -108,6 +108,12 @@ def scores_of(seen: Observation) -> list[Score]:
     return [score for score in scores if sum(len(each.truth) for each in score.evaluations) >= _MIN_ROWS]
 
 
+def folds_of_means(scores: list[Score]) -> set[Score]:
+    """Return the single scores that are also part of a mean."""
+    in_a_mean = {number for score in scores if len(score.numbers) > 1 for number in score.numbers}
+    return {score for score in scores if len(score.numbers) == 1 and score.numbers[0] in in_a_mean}
+
+
 def repeats_of(seen: Observation, numbers: list[int] | tuple[int, ...]) -> list[list[int]]:
     """Return the evaluations cut into runs, in none of which a row is scored twice."""
     repeats: list[list[int]] = [[]]

@@ -13,6 +13,7 @@ from auditor.lineage.watched.observation import Place
 from auditor.lineage.watched.presented import Shown
 from auditor.lineage.watched.program import Program
 from auditor.lineage.watched.readings import Reading, metrics_of, read
+from auditor.lineage.watched.scores import folds_of_means
 from auditor.lineage.watched.session import Session
 from auditor.record import InputHash, Table
 from auditor.watcher.rows import ROWS_PER_TABLE
@@ -56,12 +57,13 @@ def story(first: Baseline, found: Investigation) -> tuple[str, ...]:
 
 def table_of_scores(first: Baseline, positive: object) -> Table:
     """Return each score with its line, model and rows. The folds of a mean, and most of a loop, are left out."""
-    in_a_mean = {each for score in first.scores if len(score.numbers) > 1 for each in score.numbers}
+    folds = folds_of_means(first.scores)
     main, rows, listed_at = first.score.evaluations[0].statement, list[list[str]](), list[Place]()
     for score in first.scores:
         is_audited = score is first.score
-        is_fold = len(score.numbers) == 1 and score.numbers[0] in in_a_mean
-        if not is_audited and (is_fold or listed_at.count(score.place) >= _MAX_OF_A_LINE or len(rows) >= _MAX_SCORES):
+        if not is_audited and (
+            score in folds or listed_at.count(score.place) >= _MAX_OF_A_LINE or len(rows) >= _MAX_SCORES
+        ):
             continue
         reading: Reading | None = first.reading
         if not is_audited:
