@@ -68,9 +68,12 @@ def reproduction_finding(refits: RefitCache, watched: Watched) -> Finding:
         status, summary = _against_its_spread(refits, ScoreDistribution(watched.other_seeds), gives)
         remedy = "Fix the script's seeds, so that its score can be repeated."
     elif not claim.matches(watched.score):
-        # Other versions of a library can move a score a little, and can change what old code does.
-        is_shown = claim.excess_over(watched.score) - claim.tolerance > material and not watched.is_elsewhere
-        status = "fail" if is_shown else "warn"
+        excess = claim.excess_over(watched.score) - claim.tolerance
+        # Other libraries can change what old code does, and a stored output may be from cells run in another order.
+        if excess > material and watched.is_claim_stated and not watched.is_elsewhere:
+            status = "fail"
+        else:
+            status = "warn" if excess > 0 else "note"
         summary, remedy = f"{gives}, not the claimed {claim.text}.", _ASK
         if watched.is_elsewhere:
             summary += " It seems to have been written for other libraries, which --python can supply."

@@ -31,6 +31,7 @@ class Watched:
     score: float  # as the script gave it
     unswapped: float | None  # if it gave the metric its arguments the wrong way round, the score the right way round
     is_elsewhere: bool  # there are signs that it was written for other libraries than it ran on
+    is_claim_stated: bool  # by the user, and not only found among the file's outputs
     location: Location
     model: str
     other_seeds: tuple[float, ...]  # its scores with other seeds, if the claim called for them and they differ

@@ -79,8 +79,10 @@ def failure_text(failure: Failure, program: Program) -> str:
 def _no_score(session: Session, seen: Observation, has_scores: bool, claim_text: str | None) -> InputError:
     name = session.project.shown
     if seen.failures:
-        # A plot or a foreign import often fails harmlessly, so the cause is sought among what the last failure needs.
-        needed = session.program.needed_by(seen.failures[-1].cell, seen.failures[-1].line)
+        # A plot or a foreign import often fails harmlessly, so the cause is sought among what a failed fit needs.
+        fits = (each for each in seen.failures if session.program.fits_a_model_at(each.cell, each.line))
+        stopped = next(fits, seen.failures[-1])
+        needed = session.program.needed_by(stopped.cell, stopped.line)
         cause = next(
             each for each in seen.failures if any(one.holds(each.cell, each.line) for one in needed) or not needed
         )

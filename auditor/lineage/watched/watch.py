@@ -49,6 +49,7 @@ def watched_case(options: Options, claim_text: str | None, policy: Policy, progr
         score=next(filter(claim.matches, first.reading.values), first.reading.value),
         unswapped=first.reading.recomputed[0] if first.score.evaluations[0].is_swapped else None,
         is_elsewhere=_is_elsewhere(script, first.score.seen),
+        is_claim_stated=claim_text is not None,
         location=session.location(first.score.place),
         model=first.score.model,
         other_seeds=other_seeds,
