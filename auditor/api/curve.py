@@ -19,6 +19,7 @@ from auditor.inputs.config.curve_options import CURVE_DOCS, CurveOptions
 from auditor.inputs.config.options import DOCS, Options, convert_options, refuse_missing, refuse_unknown
 from auditor.inputs.files import is_path
 from auditor.policy import Policy
+from auditor.reconstruction.logged_target import with_target_scale_found
 from auditor.reconstruction.weighting import with_weights_settled
 from auditor.reconstruction.whole_recipe import whole_recipe
 from auditor.record import CurvePoint, ModelCurve
@@ -69,7 +70,10 @@ def curve(
     unfitted = len(sizes)
     with closing(RefitCache(case, policy, progress, workers_for(*cases))) as first, threadpool_limits(1):
         caches = [
-            first.on(with_weights_settled(first.on(each))) if each.model.is_fitted else first.on(each) for each in cases
+            first.on(with_weights_settled(first.on(with_target_scale_found(first.on(each), []))))
+            if each.model.is_fitted
+            else first.on(each)
+            for each in cases
         ]
         models = [(refits, whole_recipe(refits) if refits.case.model.is_fitted else RECIPE) for refits in caches]
         for size in learning_curve.measure_sizes(

@@ -62,7 +62,7 @@ def draft_claim(given: dict[str, Any], folder: Path, progress: Progress | None =
 
 def _target(options: Options, model: Model) -> str:
     """The outcome is the one column that the model does not take, and that holds what it predicts."""
-    frame = read_table(options.data, None, "data", encoding=options.encoding).frame
+    frame = read_table(options.data, None, "data", encoding=options.encoding, sheet=options.sheet).frame
     taken = model.column_names or options.columns or model.listed_columns
     indicators, suited = set(taken) - set(frame.columns), []
     for name in frame.columns.difference(list(taken), sort=False):

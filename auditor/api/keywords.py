@@ -28,6 +28,7 @@ class FittingKeywords(SharedKeywords, total=False):
     ignore: Names | None
     columns: Names | None
     model_key: str | None
+    sheet: str | None
     trust: bool | None
     module: FilePath | None
 
@@ -56,6 +57,7 @@ class AuditKeywords(FittingKeywords, ReviewKeywords, total=False):
     predictions: Any
     predicted: Names | None
     test: Any
+    test_sheet: str | None
     test_size: float | str | None
     split_seed: int | None
     stratified: bool | None

@@ -55,7 +55,7 @@ def versions_for(*cases: Case) -> dict[str, str]:
         "auditor": VERSION,
         "python": platform.python_version(),
         **library_versions(),
-        **{name: sys.modules[name].__version__ for name in LIBRARIES if name in used},
+        **{name: str(getattr(sys.modules[name], "__version__", "")) for name in LIBRARIES if name in used},
     }
 
 

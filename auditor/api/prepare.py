@@ -12,15 +12,17 @@ from auditor.leakage.suspects import with_suspects_tried
 from auditor.leakage.target import TARGET_LEAKAGE
 from auditor.policy import Policy
 from auditor.reconstruction.column_recovery import with_columns_found
+from auditor.reconstruction.logged_target import with_target_scale_found
 from auditor.reconstruction.split_recovery import with_test_rows_found
 from auditor.reconstruction.weighting import with_weights_settled
 from auditor.refit.cache import RefitCache
 
 
 def prepared(refits: RefitCache, claims: list[Claim]) -> RefitCache:
-    """Return a cache on the case with its columns, split, weights and dependent rows worked out."""
+    """Return a cache on the case with its columns, scale, split, weights and dependent rows worked out."""
     steps: list[Callable[[RefitCache], Case]] = [
         with_columns_found,
+        partial(with_target_scale_found, claims=claims),
         partial(with_test_rows_found, claims=claims),
         with_weights_settled,
     ]

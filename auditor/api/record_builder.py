@@ -30,12 +30,14 @@ def assemble(refits: RefitCache, findings: list[Finding], claims: list[Claim], w
     """`claims` are all that were audited together, which the command must repeat. `whole_policy` is for all models."""
     case = refits.case
     findings = [verdict.under_policy(finding, refits.policy) for finding in findings]
-    spelled = [f"{each.metric.name}={each.text}" for each in claims]
+    spelled = [f"{each.metric.name}={each.text}{each.spread.text if each.spread else ''}" for each in claims]
     outcome = _estimate_or_why_not(refits)
     honest = outcome if isinstance(outcome, Estimate) else None
     label = case.metric.label
     if case.outcome.weights is not None:
         label = f"weighted {label}"
+    if case.outcome.transform is not None and case.outcome.is_scored_transformed:
+        label = f"{case.outcome.transform.name}-scale {label}"
     claim = ClaimRecord(case.metric.name, case.claim.value, case.claim.text, label, case.design.describe())
     record = Audit(
         verdict=verdict.decide(findings, honest),

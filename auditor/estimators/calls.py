@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -24,12 +25,17 @@ def call_model(method: Callable[..., Any], /, *arguments: Any, **keywords: Any) 
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Hide the warnings and the printing of a fit."""
+    """Hide the warnings, the printing and the logging of a fit."""
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         # A forest applies every warning filter again for each tree, so leave it only one.
         warnings.resetwarnings()
         warnings.simplefilter("ignore")
-        yield
+        earlier = logging.root.manager.disable
+        logging.disable(logging.WARNING)
+        try:
+            yield
+        finally:
+            logging.disable(earlier)
 
 
 def take(features: Any, rows: Array) -> Any:

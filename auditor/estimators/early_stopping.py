@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from sklearn.base import BaseEstimator, clone, is_classifier
+import numpy as np
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import train_test_split
 from sklearn.utils.metaestimators import available_if
 
+from auditor.estimators.calls import take
 from auditor.estimators.libraries import library_of
 
 _STOPPING_SHARE, _PATIENCE = 0.2, 20
@@ -22,6 +24,9 @@ def stopping_scores(model: Any) -> list[float]:
 def with_fixed_rounds(recipe: Any, rounds: int | None) -> Any:
     settings = recipe.get_params()
     changes: dict[str, Any] = {name: None for name in settings if name.startswith("early_stopping_round")}
+    changes |= {name: None for name in ("use_best_model", "od_type", "od_wait", "od_pval") if name in settings}
+    if settings.get("callbacks"):
+        changes["callbacks"] = [each for each in settings["callbacks"] if type(each).__name__ != "EarlyStopping"]
     if rounds is not None:
         changes[next((name for name in ("iterations", "num_iterations") if name in settings), "n_estimators")] = rounds
     return recipe.set_params(**changes)
@@ -34,13 +39,25 @@ class StopsEarly(BaseEstimator):  # type: ignore[misc]
         self.booster = booster
         self.seed = seed
 
-    def fit(self, features: Any, labels: Any) -> "StopsEarly":
-        strata = labels if is_classifier(self.booster) else None
-        train, watched, train_labels, watched_labels = train_test_split(
-            features, labels, test_size=_STOPPING_SHARE, random_state=self.seed, stratify=strata
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.input_tags.allow_nan = self._estimator_type, True
+        return tags
+
+    @property
+    def _estimator_type(self) -> str:
+        return "classifier" if hasattr(self.booster, "predict_proba") else "regressor"
+
+    def fit(self, features: Any, labels: Any, sample_weight: Any = None) -> "StopsEarly":
+        labels, strata = np.asarray(labels), labels if self._estimator_type == "classifier" else None
+        train, watched = train_test_split(
+            np.arange(len(labels)), test_size=_STOPPING_SHARE, random_state=self.seed, stratify=strata
         )
         options = library_of(self.booster).stopping_options(_PATIENCE)
-        self.booster_ = clone(self.booster).fit(train, train_labels, eval_set=[(watched, watched_labels)], **options)
+        options["eval_set"] = [(take(features, watched), labels[watched])]
+        if sample_weight is not None:
+            options["sample_weight"] = np.asarray(sample_weight)[train]
+        self.booster_ = clone(self.booster).fit(take(features, train), labels[train], **options)
         return self
 
     @property

@@ -64,11 +64,11 @@ def branches(transformer: Any, rows: Any) -> Iterator[tuple[Any, Array, Any]]:
     is_frame = isinstance(rows, pd.DataFrame)
     for name, branch, columns in transformer.transformers_:
         if transformer.output_indices_[name].start != transformer.output_indices_[name].stop:
-            positions = _positions(columns, list(rows.columns) if is_frame else list(range(rows.shape[1])))
+            positions = positions_of(columns, list(rows.columns) if is_frame else list(range(rows.shape[1])))
             yield branch, np.ravel(positions), rows.iloc[:, positions] if is_frame else rows[:, positions]
 
 
-def _positions(columns: Any, names: list[Any]) -> Any:
+def positions_of(columns: Any, names: list[Any]) -> Any:
     """Resolve any of the ways in which a ColumnTransformer names its columns."""
     numbers = pd.Series(range(len(names)), index=names)
     key: Any = columns if isinstance(columns, slice | str | int) else np.asarray(list(columns))

@@ -97,7 +97,7 @@ def _read_search(search: Any) -> Tuner:
         for name, scorer in scorers.items()
         if f"mean_test_{name}" in results
     ]
-    candidates = len({repr(settings) for settings in results["params"]})
+    candidates = len(set(map(repr, library_of(search).tried_settings(search))))
     is_single = getattr(search, "n_splits_", 0) == 1
     return Tuner(type(search).__name__, "best_score_", candidates, best_scores, _folds_of(search), is_single)
 
@@ -132,7 +132,7 @@ def candidates_of(model: Any, prefix: str = "") -> list[Settings] | None:
     if is_frozen(model):
         return candidates_of(model.estimator, prefix)
     if is_search(model):
-        distinct = {repr(settings): settings for settings in model.cv_results_["params"]}
+        distinct = {repr(settings): settings for settings in library_of(model).tried_settings(model)}
         return [{prefix + key: value for key, value in settings.items()} for settings in distinct.values()]
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]

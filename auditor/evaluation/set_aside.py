@@ -74,7 +74,7 @@ def _blank_scores(case: Case) -> Array | None:
     if case.stored is not None or not set(case.columns.taken) <= set(case.unlabelled.columns):
         return None
     taken = case.unlabelled[list(case.columns.taken)]
-    features = as_model_takes(taken, case.model.column_names is not None, case.model.reads_text)
+    features = as_model_takes(taken, case.model.form)
     try:
         with quietly():
             return _as_one_column(predict(case.model.estimator, features, case.outcome).scores)

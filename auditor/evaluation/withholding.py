@@ -9,7 +9,7 @@ from auditor.leakage.base import Leak
 from auditor.leakage.catalogue import LEAKS
 from auditor.lineage.source import script_leaks
 from auditor.reconstruction import mistakes
-from auditor.reconstruction.as_saved import is_refit_faithful, likely_difference
+from auditor.reconstruction.as_saved import LIKELY_DIFFERENCE, is_refit_faithful
 from auditor.reconstruction.predictors import predictors
 from auditor.reconstruction.replay import replay
 from auditor.refit.cache import RefitCache, cached_per_claim
@@ -35,7 +35,7 @@ def why_no_estimate(refits: RefitCache) -> NoEstimateError | None:
         )
         if is_confirmed or not case.can_refit or is_refit_faithful(refits):
             return None
-        return _unlike_its_refit(refits)
+        return _unlike_its_refit()
     if not case.can_refit:
         return NoEstimateError(
             "there are no clean test rows, and the model cannot be refitted",
@@ -53,14 +53,14 @@ def why_no_estimate(refits: RefitCache) -> NoEstimateError | None:
         )
     if is_refit_faithful(refits):
         return None
-    return _unlike_its_refit(refits)
+    return _unlike_its_refit()
 
 
-def _unlike_its_refit(refits: RefitCache) -> NoEstimateError:
+def _unlike_its_refit() -> NoEstimateError:
     return NoEstimateError(
         "a refit on this table does not give the saved model's predictions",
-        "the table exactly as the model was trained on it, with any scaling, recoding or logarithm inside the model",
-        likely_difference(refits.case, refits.saved_predictions.scores),
+        "the table exactly as the model was trained on it, with any scaling or recoding inside the model",
+        LIKELY_DIFFERENCE,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_matrix
 
 from auditor.inputs.claim import Claim
 from auditor.inputs.config.claim_set import DroppedClaim
@@ -13,7 +14,7 @@ from auditor.inputs.dataset import Dataset
 from auditor.inputs.design import CrossValidation, Design, Holdout, Split
 from auditor.inputs.expression import Evaluated
 from auditor.inputs.knowledge import Knowledge
-from auditor.inputs.models.model import Model
+from auditor.inputs.models.model import Form, Model
 from auditor.inputs.script import Script
 from auditor.inputs.structure import Suspect
 from auditor.inputs.watched import Watched
@@ -38,6 +39,7 @@ class StoredPredictions:
 
     name: str
     predictions: Predictions
+    later_repeats: tuple[Predictions, ...] = ()  # of a repeated cross-validation
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -136,7 +138,7 @@ class Case(Dataset):
     def features(self) -> Any:
         """Return the model's columns, in the form in which it was fitted."""
         taken = self.table[list(self.columns.taken)].copy()  # a transformer may work in place
-        return as_model_takes(taken, self.model.column_names is not None, self.model.reads_text)
+        return as_model_takes(taken, self.model.form)
 
     def at(self, rows: Array) -> "Case":
         """Return the case for some of the rows, to be cross-validated."""
@@ -150,9 +152,9 @@ class Case(Dataset):
         )
 
 
-def as_model_takes(taken: pd.DataFrame, has_names: bool, reads_text: bool) -> Any:
-    if reads_text:
+def as_model_takes(taken: pd.DataFrame, form: Form) -> Any:
+    if form == "text":
         return taken.iloc[:, 0]
-    if has_names:
-        return taken
-    return taken.to_numpy()
+    if form == "sparse":  # XGBoost takes a cell that is not stored as missing, and not as zero
+        return csr_matrix(taken.to_numpy())
+    return taken if form == "frame" else taken.to_numpy()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from math import ceil
 from typing import Literal, cast
 
 import numpy as np
@@ -12,9 +13,13 @@ from auditor.inputs.config.options import Options
 from auditor.stats.types import Array
 from auditor.tasks.outcome import Outcome
 
-Scheme = Literal["stratified", "kfold", "loo", "group", "time"]
+Scheme = Literal["stratified", "kfold", "loo", "group", "time", "shuffle"]
 SCHEME_WORDS = {"stratified": "stratified", "kfold": "unstratified", "group": "grouped", "time": "forward-in-time"}
-_SKLEARN_TEST_SIZE = 0.25
+_SKLEARN_TEST_SIZE, _SHUFFLED_TEST_SIZE = 0.25, 0.1  # the defaults of train_test_split and ShuffleSplit
+_SCHEME = re.compile(
+    r"(repeated[-_ ]?)?(?P<kind>stratified|kfold|group|time)?[-_ ]?(kfold|(?P<shuffle>shuffle([-_ ]?split)?))?:?"
+    r"(?P<count>\d{1,9})([x×*:,](?P<times>\d{0,4}\.?\d{1,9}))?"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +65,19 @@ class CrossValidation:
     folds: int = 5
     is_stated: bool = False
     splits: tuple[Split, ...] = ()  # the author's very folds, where they are known
+    repeats: int = 1  # for "shuffle", the number of random splits
+    test_rows: int = 0  # of each of those
+    stratified: bool = False  # whether those are
 
     def describe(self) -> str:
         if not self.is_stated:
             return "cross-validation, folds not stated"
         if self.scheme == "loo":
             return "leave-one-out cross-validation"
-        return f"{SCHEME_WORDS[self.scheme]} {self.folds}-fold cross-validation"
+        if self.scheme == "shuffle":
+            return f"the mean of {self.repeats} random splits with {self.test_rows:,} test rows"
+        repeated = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        return f"{SCHEME_WORDS[self.scheme]} {self.folds}-fold cross-validation{repeated}"
 
 
 Design = Holdout | CrossValidation
@@ -123,11 +134,20 @@ def _cross_validation(stated: str | None, outcome: Outcome) -> CrossValidation:
         return CrossValidation(usual, 5 if not outcome.task.has_event else min(5, outcome.rarer_count()))
     if stated.strip().lower() == "loo":
         return CrossValidation("loo", rows, is_stated=True)
-    form = re.fullmatch(r"(?:(stratified|kfold|group|time):)?(\d{1,9})", stated.strip().lower())
-    if usual == "kfold" or (form and form[1] == "kfold"):
-        most = rows
-    else:
-        most = int(np.bincount(outcome.truth).max())
-    if form is None or not 2 <= int(form[2]) <= most or (form[1], usual) == ("stratified", "kfold"):
-        raise InputError(f"--claimed-cv cannot be '{stated}'. Write stratified:5, kfold:10, group:5, time:5 or loo.")
-    return CrossValidation(cast(Scheme, form[1] or usual), int(form[2]), is_stated=True)
+    refusal = InputError(
+        f"--claimed-cv cannot be '{stated}'. Write stratified:5, kfold:10, stratified:5x3 for three repeats, "
+        "shuffle:20x0.2 for twenty random splits, group:5, time:5 or loo."
+    )
+    form = _SCHEME.fullmatch(stated.strip().lower())
+    if form is None or int(form["count"]) < 2 or (form["kind"], usual) == ("stratified", "kfold"):
+        raise refusal
+    count, times = int(form["count"]), float(form["times"] or 0)
+    if form["shuffle"]:
+        if not 2 <= (test_rows := ceil(rows * (times or _SHUFFLED_TEST_SIZE))) <= rows - 2:
+            raise refusal
+        folds = max(2, round(rows / test_rows))
+        return CrossValidation("shuffle", folds, True, (), count, test_rows, form["kind"] == "stratified")
+    most = rows if "kfold" in (usual, form["kind"]) else int(np.bincount(outcome.truth).max())
+    if count > most or not times.is_integer():
+        raise refusal
+    return CrossValidation(cast(Scheme, form["kind"] or usual), count, is_stated=True, repeats=int(times) or 1)

@@ -24,11 +24,13 @@ def is_path(value: object) -> bool:
 
 
 def model_file_in(path: Path) -> Path:
+    """Return the path itself, or the model file of the MLflow folder that it is or holds."""
     if not path.is_dir():
         return path
-    found = [path / name for name in ("model.skops", "model.pkl") if (path / name).is_file()]
-    if not (path / "MLmodel").is_file() or not found:
-        raise InputError(f"{path} is not an MLflow folder with a model.pkl or model.skops. Give the model's own file.")
+    folders = [path] if (path / "MLmodel").is_file() else [each.parent for each in path.rglob("MLmodel")]
+    found = [each for folder in folders for each in folder.glob("model.*") if each.is_file()]
+    if len(found) != 1:
+        raise InputError(f"{path} is not an MLflow folder with one model in it. Give the model's own file.")
     return found[0]
 
 
@@ -37,9 +39,12 @@ def read_bytes(path: Path, role: str) -> bytes:
         refuse_size(path.stat().st_size, path)
         if path.is_char_device():
             raise InputError(f"The {role} file {path} is a device. Give a file.")
-        return path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the {role} file {path}: {error.strerror}. Check the path.") from None
+    if content.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is a Git LFS pointer, and not the {role} file. Fetch it with git lfs pull.")
+    return content
 
 
 def hash_of(role: str, name: object, content: bytes) -> InputHash:

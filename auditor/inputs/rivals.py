@@ -81,7 +81,7 @@ def _untouched(case: Case) -> Case:
     if isinstance(case.design, Holdout):
         raise InputError("--holdout goes beside a cross-validated claim. For a claim on those rows, use --test.")
     joined = case_for_model(
-        msgspec.structs.replace(case.options, test=case.options.holdout, claimed_cv=None),
+        msgspec.structs.replace(case.options, test=case.options.holdout, test_sheet=None, claimed_cv=None),
         case.model,
         [case.metric.name],
     )

@@ -1,6 +1,7 @@
 """From a metric's name to the metric: one of our own, or any other scikit-learn scorer."""
 
 import warnings
+from difflib import get_close_matches
 from math import inf
 from typing import Literal
 
@@ -14,8 +15,9 @@ from auditor.stats.metrics import Metric, find_metric, metric_key
 from auditor.stats.metrics.metric import Needs
 from auditor.stats.types import Array
 from auditor.tasks import MULTICLASS, REGRESSION, TASKS, Task
-from auditor.wording import suggestion
+from auditor.wording import listed
 
+_SHORTEST_TO_SUGGEST = 6
 _OF_CONTINUOUS = ("error", "deviance", "variance", "r2")
 _OF_PROBABILITIES = ("roc_auc", "top_k", "log_loss", "brier")
 
@@ -34,7 +36,7 @@ def read_metric(name: str, task: Task) -> Metric:
         return metric
     scorer = next((each for each in (key, f"neg_{key}", f"{key}_score") if each in get_scorer_names()), None)
     if scorer is None and find_metric(name) is None:
-        raise InputError(f"Unknown metric '{name}'. {suggestion(key, (each.name for each in task.metrics))}")
+        raise InputError(f"Unknown metric '{name}'. {_advice(key, task)}")
     if task == MULTICLASS and find_metric(f"{key}_macro", task.metrics):
         raise InputError(f"With several classes, {name} needs an average. Claim {key}_macro or {key}_weighted.")
     is_for_two = "likelihood" in key and not task.has_event
@@ -42,6 +44,17 @@ def read_metric(name: str, task: Task) -> Metric:
         usual = ", ".join(each.name for each in task.metrics[:4])
         raise InputError(f"The metric {name} does not suit a model of {task.description}. Claim one such as {usual}.")
     return _from_scorer(scorer, task)
+
+
+def _advice(key: str, task: Task) -> str:
+    """Short names a letter apart, such as MAPE and SMAPE, are different metrics, so none is offered for another."""
+    if key in ("weighted_kappa", "kappa_weighted"):
+        return "Say which weights: quadratic_kappa or linear_kappa."
+    names = [each.name for each in task.metrics]
+    alike = get_close_matches(key, [each for each in names if len(each) >= _SHORTEST_TO_SUGGEST], cutoff=0.85)
+    if len(alike) == 1 and key.count("_") == alike[0].count("_"):
+        return f"Did you mean '{alike[0]}'?"
+    return f"Choose from {listed(names, most=14)}."
 
 
 def metrics_by_task(name: str) -> dict[Task, Metric]:

@@ -2,11 +2,8 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from auditor.detection import evidence_of
 from auditor.estimators.introspection import frozen_steps, is_sampler, pipeline_steps
-from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation
 from auditor.inputs.structure import Dependence
 from auditor.reconstruction.balance import rebalancing
@@ -14,6 +11,7 @@ from auditor.reconstruction.fidelity import gives_saved_values
 from auditor.refit.cache import RefitCache, cached
 from auditor.refit.experiment import Experiment
 
+LIKELY_DIFFERENCE = "It may have been fitted on scaled or recoded columns, on other rows, or with weights."
 _DEPENDENCES_KEPT: dict[str, set[Dependence]] = {"group": {"groups"}, "time": {"time-order"}}
 
 
@@ -45,13 +43,3 @@ def is_refit_faithful(refits: RefitCache) -> bool:
     transformers = pipeline_steps(refits.case.model.estimator)[:-1]
     kept = frozenset(at for at, step in enumerate(transformers) if not is_sampler(step))
     return bool(kept) and gives_saved_values(refits, replace(experiment, prefit_steps=kept))
-
-
-def likely_difference(case: Case, predicted: np.ndarray) -> str:
-    """Return a sentence on what the author's fit probably had that a refit lacks."""
-    truth = case.outcome.truth
-    if not case.outcome.task.has_classes and truth.min() > -1:
-        logged = np.log1p(truth)
-        if np.abs(predicted - logged).mean() < 0.5 * np.abs(predicted - truth).mean():
-            return "Its predictions are on the scale of the outcome's logarithm."
-    return "It may have been fitted on scaled or recoded columns, on other rows, or with weights or categories."

@@ -35,7 +35,7 @@ def claimed_protocol(case: Case, draws: int) -> Folds:
     design, seed = case.design, case.options.seed
     if case.is_large:  # on a large table, re-runs are slow and hardly differ
         draws = max(3, draws // 5)
-    if isinstance(design, Holdout):
+    if isinstance(design, Holdout) or design.scheme == "shuffle":
         return Folds("random split", 1, draws * _SPLITS_PER_DRAW, seed)
     if design.scheme == "loo":
         return Folds("loo", case.rows)
@@ -52,7 +52,7 @@ def _plain_scheme(design: CrossValidation) -> Literal["stratified", "kfold"]:
 def usual_protocols(case: Case) -> list[Folds]:
     """The folds that authors get by default, or with the commonest seeds."""
     design = case.design
-    if isinstance(design, Holdout) or design.scheme == "loo":
+    if isinstance(design, Holdout) or design.scheme in ("loo", "shuffle"):
         return []
     if design.is_stated or case.outcome.rarer_count() < 10:
         counts = [design.folds]
@@ -97,7 +97,12 @@ def reproduces(refits: RefitCache, experiment: Experiment, folds: Folds) -> bool
 
 def protocol_draws(refits: RefitCache, experiment: Experiment, count: int = FIRST_DRAWS) -> ScoreDistribution:
     scores = as_authors_score(refits.run(experiment, claimed_protocol(refits.case, count)), refits.case.metric)
-    defined = tuple(scores[np.isfinite(scores)].tolist()) or (0.0,)
+    scores, design = scores[np.isfinite(scores)], refits.case.design
+    if isinstance(design, CrossValidation) and design.repeats > 1 and len(scores):
+        # The claim is a mean of repeats, which varies less than one does. The draws' own mean is as unsure as before.
+        shrinkage = np.sqrt((1 / design.repeats + 1 / len(scores)) / (1 + 1 / len(scores)))
+        scores = scores.mean() + shrinkage * (scores - scores.mean())
+    defined = tuple(scores.tolist()) or (0.0,)
     return ScoreDistribution(defined * 2 if len(defined) == 1 else defined)
 
 
@@ -130,4 +135,4 @@ def plausibility(refits: RefitCache, experiment: Experiment) -> Plausibility:
     for folds in usual_protocols(case):
         if reproduces(refits, experiment, folds):
             return replace(result, replayed_by=folds)
-    return replace(result, judgement="implausible" if z > policy.fail_sd else "doubtful")
+    return replace(result, judgement="implausible" if z > policy.fail_sd and not case.model.saved_by else "doubtful")

@@ -102,7 +102,8 @@ class RefitCache:
         return _taken(self.case)
 
     def saved_run(self, rows: Array) -> FoldPredictions:
-        return self._as_run([[Fold(rows, self.saved_predictions.at(rows))]])
+        repeats = [self.saved_predictions, *getattr(self.case.predictor, "later_repeats", ())]
+        return self._as_run([[Fold(rows, each.at(rows))] for each in repeats])
 
     def _as_run(self, repeats: list[list[Fold]]) -> FoldPredictions:
         return FoldPredictions(self.case.outcome.truth, repeats, self.case.outcome.weights)
@@ -206,8 +207,7 @@ class RefitCache:
             recipe=maker.fresh(model),
             experiment=experiment,
             taken=self._taken if case is self.case else _taken(case),
-            takes_names=case.model.column_names is not None,
-            reads_text=case.model.reads_text,
+            form=case.model.form,
             fits_with_weights=case.fits_with_weights,
             outcome=case.outcome,
             structure=case.structure.without(experiment.ignores),

@@ -9,7 +9,7 @@ from sklearn import model_selection
 
 from auditor.estimators.calls import call_model
 from auditor.inputs.case import Case
-from auditor.inputs.design import Holdout, Split, draw_split
+from auditor.inputs.design import Split, draw_split
 from auditor.inputs.structure import Structure
 from auditor.refit.dependent_folds import dependent_splits
 
@@ -48,7 +48,6 @@ class Folds:
                 repeats = self.repeats
             return [self._dependent(case, structure, repeat)[: self.first] for repeat in range(repeats)]
         if self.scheme == "random split":
-            assert isinstance(design, Holdout)
             seeds = range(self.seed or 0, (self.seed or 0) + self.repeats)
             return [[draw_split(labels, design.test_rows, seed, stratified=design.stratified)] for seed in seeds]
         pairs = self._splitter().split(np.zeros(case.rows), labels)
@@ -71,7 +70,7 @@ class Folds:
         )
         if self.scheme != "random split":
             return dependent_splits(structure, strata, self.count, seed, start)
-        test_share = 1 - case.training_rows / case.rows
+        test_share = case.design.test_rows / case.rows
         span = 1 - start if structure.times is not None else 1
         return dependent_splits(structure, strata, max(2, round(span / test_share)), seed, start)[:1]
 

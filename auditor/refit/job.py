@@ -14,6 +14,7 @@ from auditor.estimators.calls import quietly, take
 from auditor.estimators.libraries.base import Settings
 from auditor.inputs.case import as_model_takes
 from auditor.inputs.design import Split
+from auditor.inputs.models.model import Form
 from auditor.inputs.structure import Structure
 from auditor.refit.experiment import Experiment
 from auditor.refit.fast_search.candidates import Candidates
@@ -42,8 +43,7 @@ class Job:
     recipe: Any
     experiment: Experiment
     taken: pd.DataFrame
-    takes_names: bool
-    reads_text: bool
+    form: Form
     fits_with_weights: bool
     outcome: Outcome
     structure: Structure
@@ -89,7 +89,7 @@ class Job:
         return self._as_taken(self.taken)
 
     def _as_taken(self, table: pd.DataFrame) -> Any:
-        features = as_model_takes(table, self.takes_names, self.reads_text)
+        features = as_model_takes(table, self.form)
         if isinstance(features, pd.DataFrame):
             return RowView.of(features)
         return features

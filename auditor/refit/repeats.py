@@ -4,6 +4,7 @@ from collections.abc import Callable
 from math import sqrt
 
 from auditor.estimators.introspection import is_search, walk_estimators
+from auditor.estimators.libraries import library_of
 from auditor.inputs.case import Case
 from auditor.policy import Policy
 from auditor.refit.results import FoldPredictions
@@ -20,7 +21,7 @@ _MIN_SPREAD = 0.1
 
 def may_stop_early(case: Case) -> bool:
     searches = filter(is_search, walk_estimators(case.model.estimator))
-    fits = sum(len(search.cv_results_["params"]) * search.n_splits_ for search in searches)
+    fits = sum(len(library_of(search).tried_settings(search)) * search.n_splits_ for search in searches)
     return case.options.repeats is None and case.structure.times is None and fits >= _HEAVY_FITS
 
 

@@ -3,11 +3,14 @@
 import contextlib
 import io
 import logging
+import sys
 from datetime import datetime
+from logging.handlers import BufferingHandler
 
 from auditor.errors import MissingPangoError, one_line
 
 _ATTACHMENT = "record.json"
+_NO_FONT = "Some characters print as boxes in the PDF, for want of a font. Install one, such as Noto, or read the HTML."
 _NO_DATE = datetime(2000, 1, 1)  # the time of day would make equal records give different files
 
 
@@ -33,7 +36,15 @@ def render(page: str, record: bytes) -> bytes:
     )
     # The default fetcher would read local files and the network.
     source = HTML(string=page, url_fetcher=URLFetcher(allowed_protocols={"data"}))
-    document: bytes = source.write_pdf(pdf_variant="pdf/a-3b", attachments=[attachment])
+    logger, messages = logging.getLogger("weasyprint"), BufferingHandler(capacity=sys.maxsize)
+    logger.addHandler(messages)
+    try:
+        document: bytes = source.write_pdf(pdf_variant="pdf/a-3b", attachments=[attachment])
+    finally:
+        logger.removeHandler(messages)
+    if "</h1>" in page and _NO_FONT not in page and any(".notdef" in str(each.msg) for each in messages.buffer):
+        print(_NO_FONT, file=sys.stderr)
+        return render(page.replace("</h1>", f"</h1><p>{_NO_FONT}</p>", 1), record)
     return document
 
 

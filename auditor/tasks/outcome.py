@@ -1,5 +1,6 @@
 """The outcome: its labels matched to the model's, and the event settled once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,15 @@ UNNAMED_OUTCOME = "outcome"
 
 
 @dataclass(frozen=True)
+class Transform:
+    """What an author did to a quantity before fitting the model."""
+
+    name: str
+    forward: Callable[[Array], Array]
+    inverse: Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
 class Outcome:
     """With two classes the event comes second, so that `truth` indexes `classes` for any task but regression."""
 
@@ -29,6 +39,8 @@ class Outcome:
     weights: Array | None = None
     threshold: float | None = None
     is_usual_event: bool = True  # 1, yes or true, or else the rarer class
+    transform: Transform | None = None  # that `labels` have been through
+    is_scored_transformed: bool = False  # `truth` has been through it too
 
     @property
     def positive(self) -> Any:

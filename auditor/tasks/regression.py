@@ -41,7 +41,10 @@ class Regression(Task):
         return Outcome(name, self, numbers, numbers)
 
     def predict(self, model: Any, features: Any, calls: Array, outcome: Outcome) -> Predictions:
-        return Predictions(calls.astype(float), calls.astype(float), None)
+        values = calls.astype(float)
+        if outcome.transform is not None and not outcome.is_scored_transformed:
+            values = outcome.transform.inverse(values)
+        return Predictions(values, values, None)
 
     def strata(self, truth: Array) -> Array:
         return np.zeros(len(truth), int)

@@ -131,7 +131,8 @@ def _restored(model: Any, saved: Any) -> Any:
 
 def _note_search(watch: Watch, key: str, fit: Fit, search: Any) -> None:
     best = {name.rpartition("__")[2]: repr(value) for name, value in search.best_params_.items()}
-    fit.search = {"name": type(search).__name__, "candidates": len(search.cv_results_["params"]), "best": best}
+    tried = getattr(search, "trials_", None) or search.cv_results_["params"]
+    fit.search = {"name": type(search).__name__, "candidates": len(tried), "best": best}
     fit.model = pickled(watch, search)
     scorer = search.refit if isinstance(search.refit, str) else scorer_name(search.scoring)
     reported = {scorer: float(search.best_score_)}

@@ -38,7 +38,7 @@ def check(case: Case, refits: RefitCache) -> Finding:
     """
     names = model_columns(refits)
     basis(refits)  # without an honest score there is nothing to challenge
-    if not names or case.model.reads_text:
+    if not names or case.model.form == "text":
         return Finding(
             status="skipped", summary="The model has no columns of numbers or categories to give a challenger."
         )

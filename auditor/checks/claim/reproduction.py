@@ -10,12 +10,12 @@ from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
 from auditor.policy import Policy
 from auditor.reconstruction import mistakes
-from auditor.reconstruction.as_saved import as_saved, is_refit_faithful, likely_difference
+from auditor.reconstruction.as_saved import LIKELY_DIFFERENCE, as_saved, is_refit_faithful
 from auditor.reconstruction.mistakes import Mistake
 from auditor.reconstruction.plausibility import Plausibility, plausibility, protocol_draws, resolution
 from auditor.reconstruction.replay import replay, seed_draws
 from auditor.reconstruction.saved_steps import unexpected_rows
-from auditor.record import Finding, Histogram, Point
+from auditor.record import Finding, Histogram, Point, Status
 from auditor.refit.cache import RefitCache
 from auditor.refit.experiment import Experiment
 from auditor.stats.draws import ScoreDistribution
@@ -60,9 +60,18 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         status = "fail" if finding.status == "fail" else "warn"
         remedy = finding.remedy or "Ask the author why the claim is not from the split that the script makes."
         return structs.replace(finding, status=status, summary=summary, remedy=remedy)
+    if case.stored is None and case.model.saved_by:
+        finding = _of_a_recipe(finding, case.model.saved_by)
     if finding.status == "pass" and why_no_estimate(refits):
         return Finding(status="note", summary="The number comes out, but only with the leak left in.", basis="measured")
     return finding
+
+
+def _of_a_recipe(finding: Finding, saved_by: str) -> Finding:
+    """With no saved fit to confirm that the table is the model's own, no gap is the author's to answer for."""
+    summary = f"{finding.summary} Only the recipe was audited: the fit was saved by {saved_by}, and was not checked."
+    status: Status = "warn" if finding.status in ("warn", "fail") else "note"
+    return structs.replace(finding, status=status, summary=summary, is_urgent=status == "note")
 
 
 def _on_test_rows(case: Case, refits: RefitCache, policy: Policy) -> Finding:
@@ -84,9 +93,11 @@ def _on_test_rows(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     if case.design.is_out_of_fold and abs(figures["gap"]) <= material:
         summary = f"Pooled, the predictions score {score}. A mean over folds can differ from that as the claim does."
         return Finding(status="pass", summary=summary, figures=figures, basis="measured")
+    if case.stored is None and case.model.saved_by and figures["gap"] <= material:
+        return Finding(status="pass", summary=f"{stated}.", figures=figures, basis="measured")
     mistake = mistakes.on_test_rows(refits, again.run)
     if mistake is None and case.can_refit and not is_refit_faithful(refits):
-        return _unlike_its_refit(case, refits)
+        return _unlike_its_refit()
     working = [f"A claim of {claim.text} stands for any score within {rounded(claim.tolerance)} of it."]
     is_overstated = is_shown = figures["gap"] > 0
     if is_refit:
@@ -139,7 +150,7 @@ def _doubt_about_the_split(case: Case, design: Holdout, *, is_refit: bool) -> st
 def _on_unknown_rows(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     claim, experiment = case.claim, as_saved(refits)
     if case.can_refit and not is_refit_faithful(refits):
-        return _unlike_its_refit(case, refits)
+        return _unlike_its_refit()
     found = plausibility(refits, experiment)
     figures = {"reproduced": found.expected, "gap": claim.excess_over(found.expected)}
     if (slip := mistakes.mean_over_one_row_folds(refits, experiment)) is not None:
@@ -241,10 +252,10 @@ def _chart(case: Case, draws: ScoreDistribution) -> Histogram:
     return draws_chart(draws, claim, case.metric.label, "Scores from re-running the claimed protocol on fresh splits.")
 
 
-def _unlike_its_refit(case: Case, refits: RefitCache) -> Finding:
+def _unlike_its_refit() -> Finding:
     return Finding(
         status="warn",
         summary="The claim could not be checked, since a refit on this table does not give the saved model's "
-        f"predictions. {likely_difference(case, refits.saved_predictions.scores)}",
+        f"predictions. {LIKELY_DIFFERENCE}",
         basis="measured",
     )

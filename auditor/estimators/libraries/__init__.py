@@ -4,14 +4,19 @@ from typing import Any
 
 from auditor.estimators.libraries.base import Library
 from auditor.estimators.libraries.catboost import CatBoost
+from auditor.estimators.libraries.encoders import CategoryEncoders, FeatureEngine
 from auditor.estimators.libraries.lightgbm import LightGBM
+from auditor.estimators.libraries.optuna import Optuna
+from auditor.estimators.libraries.statsmodels import Statsmodels
 from auditor.estimators.libraries.xgboost import XGBoost
 
 SCIKIT_LEARN = Library("sklearn")
-LIBRARIES = {
-    library.package: library
-    for library in (XGBoost("xgboost"), LightGBM("lightgbm"), CatBoost("catboost"), Library("imblearn"))
-}
+_OTHERS = (
+    *(XGBoost("xgboost"), LightGBM("lightgbm"), CatBoost("catboost"), Library("imblearn")),
+    *(Statsmodels("statsmodels"), Optuna("optuna_integration"), Library("skopt")),
+    *(CategoryEncoders("category_encoders"), FeatureEngine("feature_engine")),
+)
+LIBRARIES = {library.package: library for library in _OTHERS}
 
 
 def library_of(estimator: Any) -> Library:

@@ -1,8 +1,29 @@
 """What the audit needs to know of a library whose estimators differ from scikit-learn's own."""
 
-from typing import Any
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
 
 Settings = dict[str, Any]
+# Settings by which a fit would open files or sockets.
+REACHES_OUT = re.compile(r"file|forced|machine|mlist|^nodes$|workers|snapshot|put_borders|^(data|valid|study|storage)$")
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """How a fitted model takes one column of categories."""
+
+    levels: tuple[Any, ...] = ()  # empty if the model does not keep them
+    is_text: bool = False
+    dtype: Literal["category", "object"] | None = None  # where the model tells categories by their dtype
+
+    @classmethod
+    def of(cls, levels: Iterable[Any], dtype: Literal["category", "object"] | None = None) -> "ColumnType":
+        known = tuple(each for each in levels if not pd.isna(each))
+        return cls(known, any(isinstance(each, str) for each in known), dtype)
 
 
 class Library:
@@ -17,6 +38,25 @@ class Library:
     def unfitted(self, estimator: Any, settings: Settings, seed: int) -> Any:
         """Return a new estimator of the same class with these settings, that is quiet and uses one thread."""
         return type(estimator)(**settings)
+
+    def column_types(self, step: Any, names: Sequence[str]) -> dict[str, ColumnType]:
+        """Return the columns that a fitted step takes as categories. `names` are those of its input."""
+        pairs = zip(names, getattr(step, "categories_", ()), strict=False)
+        return {name: ColumnType.of(levels.tolist()) for name, levels in pairs}
+
+    def as_estimator(self, model: Any) -> Any:
+        """Return a fitted model of the library's own interface as a scikit-learn estimator."""
+        return model
+
+    def is_own_file(self, content: bytes) -> bool:
+        return False
+
+    def load(self, content: bytes) -> Any:
+        """Return the model in a file of the library's own format, which holds no Python code."""
+        raise NotImplementedError
+
+    def tried_settings(self, search: Any) -> list[Settings]:
+        return list(search.cv_results_["params"])
 
     def rounds_kept(self, model: Any) -> int | None:
         """Return the round at which a booster stopped early, or None if it did not."""

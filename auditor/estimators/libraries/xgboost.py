@@ -1,8 +1,25 @@
-"""XGBoost's scikit-learn interface."""
+"""XGBoost: its scikit-learn interface, its boosters and its files."""
 
+import json
+import re
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import pairwise
+from math import isclose
 from typing import Any
 
-from auditor.estimators.libraries.base import Library, Settings
+import numpy as np
+
+from auditor.estimators.libraries.base import ColumnType, Library, Settings
+
+_OWN_FILE = re.compile(rb'\{\s*"learner"|\{L\x00{7}\x07learner|binf')
+_TREE_SETTINGS = {
+    **dict.fromkeys(("max_depth", "max_leaves", "max_bin", "max_cat_threshold", "max_cat_to_onehot"), int),
+    **dict.fromkeys(("learning_rate", "gamma", "min_child_weight", "max_delta_step", "reg_alpha", "reg_lambda"), float),
+    **dict.fromkeys(("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"), float),
+    "grow_policy": str,
+}
+_USUAL_RATE, _TREES_TO_READ = 0.3, 20
 
 
 class XGBoost(Library):
@@ -10,6 +27,41 @@ class XGBoost(Library):
 
     def unfitted(self, estimator: Any, settings: Settings, seed: int) -> Any:
         return type(estimator)(**(settings | {"n_jobs": 1}))
+
+    def column_types(self, step: Any, names: Sequence[str]) -> dict[str, ColumnType]:
+        if "_Booster" not in vars(step) or "c" not in (kinds := step.get_booster().feature_types or ()):
+            return {}
+        # XGBoost has kept the levels since 3.1: for text, as UTF-8 bytes with the offsets between them.
+        coded = _trees_of(step.get_booster()).get("cats", {}).get("enc") or [{}] * len(kinds)
+        return {
+            name: ColumnType.of(_texts(own) if "offsets" in own else own.get("values", ()), "category")
+            for name, kind, own in zip(names, kinds, coded, strict=False)
+            if kind == "c"
+        }
+
+    def is_own_file(self, content: bytes) -> bool:
+        return _OWN_FILE.match(content) is not None
+
+    def load(self, content: bytes) -> Any:
+        return import_module("xgboost").Booster(model_file=bytearray(content))
+
+    def as_estimator(self, model: Any) -> Any:
+        xgboost = import_module("xgboost")
+        if not isinstance(model, xgboost.Booster):
+            return model
+        learner = json.loads(model.save_config())["learner"]
+        is_of_classes = learner["objective"]["name"].startswith(("binary:", "multi:"))
+        estimator = xgboost.XGBClassifier() if is_of_classes else xgboost.XGBRegressor()
+        copied = model.copy()
+        copied.set_attr(scikit_learn=None)
+        estimator.load_model(copied.save_raw())
+        own = learner["gradient_booster"].get("tree_train_param", {})
+        settings = {name: kind(own[name]) for name, kind in _TREE_SETTINGS.items() if name in own}
+        if isclose(settings.get("learning_rate", 0), _USUAL_RATE, rel_tol=1e-6):  # a model file keeps no settings
+            settings |= _settings_from_trees(_trees_of(model).get("trees", [])[:_TREES_TO_READ])
+        # The base score was learned from the training rows, so each refit learns its own.
+        vars(estimator).update(settings, n_estimators=model.num_boosted_rounds(), base_score=None)
+        return estimator
 
     def rounds_kept(self, model: Any) -> int | None:
         if "_Booster" not in vars(model) or model.get_booster().attr("best_iteration") is None:
@@ -22,3 +74,32 @@ class XGBoost(Library):
 
     def first_rounds(self, rounds: int) -> Settings:
         return {"iteration_range": (0, rounds)}
+
+
+def _trees_of(booster: Any) -> Any:
+    return json.loads(booster.save_raw("json"))["learner"]["gradient_booster"].get("model", {})
+
+
+def _texts(coded: dict[str, list[int]]) -> list[str]:
+    content = bytes(each % 256 for each in coded["values"])
+    return [content[start:end].decode(errors="replace") for start, end in pairwise(coded["offsets"])]
+
+
+def _settings_from_trees(trees: list[dict[str, Any]]) -> Settings:
+    """Return the depth and the learning rate that the trees show, taking the L2 penalty to be the usual 1.
+
+    A node's weight is its gradient over its hessian plus the penalty, and only a leaf's is shrunk by the rate.
+    """
+    rates, deepest = [], 1
+    for tree in trees:
+        lefts, depths = tree["left_children"], {0: 0}
+        gradients = np.multiply(tree["base_weights"], np.add(tree["sum_hessian"], 1))
+        for node, (left, right) in enumerate(zip(lefts, tree["right_children"], strict=True)):
+            if left >= 0:
+                depths[left] = depths[right] = depths.get(node, 0) + 1
+                if lefts[left] < 0 and lefts[right] < 0 and gradients[node]:
+                    rates.append((gradients[left] + gradients[right]) / gradients[node])
+        deepest = max(deepest, *depths.values())
+    if rates and 0 < (rate := round(float(np.median(rates)), 4)) < 1:
+        return {"max_depth": deepest, "learning_rate": rate}
+    return {}

@@ -27,7 +27,9 @@ Seed = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    model: Annotated[Any, Doc("FILE", "The trained model: joblib, pickle, skops or an MLflow folder.", "path")] = None
+    model: Annotated[
+        Any, Doc("FILE", "The trained model: joblib, pickle, skops, a booster file or an MLflow folder.", "path")
+    ] = None
     predictions: Annotated[Any, Doc("FILE", "In place of a model: a table of outcomes and predictions.", "path")] = None
     run: Annotated[Any, Doc("FILE", "In place of a model and data: the script or notebook to run.", "path")] = None
     arguments: Annotated[Names, Doc("TEXT", "The script's own arguments.", "many")] = ()
@@ -42,7 +44,10 @@ class Options(Struct, frozen=True, kw_only=True):
     stratified: Annotated[bool, Doc("", "That split was stratified by the outcome.", "flag")] = False
     claimed_cv: Annotated[
         str | None,
-        Doc("SCHEME", "How a cross-validated claim was made: stratified:5, kfold:10, group:5, time:5 or loo."),
+        Doc(
+            "SCHEME",
+            "How a cross-validated claim was made: stratified:5, kfold:10x3, shuffle:20x0.2, group:5, time:5 or loo.",
+        ),
     ] = None
     positive: Annotated[Any, Doc("LABEL", "The label that is the event.")] = None
     threshold: Annotated[float | None, Doc("P", "The risk at or above which the claim calls the event.")] = None
@@ -61,6 +66,8 @@ class Options(Struct, frozen=True, kw_only=True):
     predicted: Annotated[Names, Doc("A,B", "The columns of --predictions, if their names do not tell.", "list")] = ()
     model_key: Annotated[str | None, Doc("KEY", "The model's key, in a saved dictionary of several.")] = None
     encoding: Annotated[str, Doc("NAME", "The tables' text encoding, if not UTF-8.")] = "utf-8-sig"
+    sheet: Annotated[str | None, Doc("NAME", "The sheet of --data, if it is a workbook.")] = None
+    test_sheet: Annotated[str | None, Doc("NAME", "The sheet of test rows, in --test or else in --data.")] = None
     policy: Annotated[Any, Doc("FILE", "The reviewer's thresholds and waivers, as TOML.", "path", reviewer=True)] = None
     gate: Annotated[
         str | None,
@@ -128,6 +135,8 @@ _NOT_FOR_A_RUN = [
     "columns",
     "predicted",
     "model_key",
+    "sheet",
+    "test_sheet",
     "trust",
     "module",
 ]

@@ -25,13 +25,18 @@ _NAMES = {
     "numpy.random._pcg64": "PCG64",
     "numpy.random._pickle": "__bit_generator_ctor __generator_ctor __randomstate_ctor",
     "numpy.random.bit_generator": "SeedSequence __pyx_unpickle_SeedSequence",
-    "pandas": "Categorical CategoricalDtype Index NA RangeIndex Series StringDtype",
+    "pandas": "Categorical CategoricalDtype CategoricalIndex DataFrame Index NA RangeIndex Series StringDtype",
     "pandas._libs.arrays": "__pyx_unpickle_NDArrayBacked",
+    "pandas._libs.internals": "_unpickle_block",
     "pandas._libs.missing": "NA",
     "pandas.arrays": "ArrowStringArray StringArray",
     "pandas.core.indexes.base": "Index _new_Index",
     "pandas.core.indexes.range": "RangeIndex",
-    "pandas.core.internals.managers": "SingleBlockManager",
+    "pandas.core.arrays.categorical": "Categorical",
+    "pandas.core.dtypes.dtypes": "CategoricalDtype",
+    "pandas.core.frame": "DataFrame",
+    "pandas.core.indexes.category": "CategoricalIndex",
+    "pandas.core.internals.managers": "BlockManager SingleBlockManager",
     "pandas.core.series": "Series",
     "pyarrow.lib": "_restore_array py_buffer type_for_alias",
     "scipy._lib.array_api_compat.numpy._aliases": "asarray",
@@ -46,6 +51,7 @@ _NAMES = {
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif mutual_info_regression",
     "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression r_regression",
+    "sklearn.impute._iterative": "_ImputerTriplet",
     "sklearn.metrics._dist_metrics": "newObj",
     "sklearn.metrics._ranking": "average_precision_score roc_auc_score",
     "sklearn.metrics._classification": (
@@ -67,8 +73,10 @@ _NAMES = {
     "sklearn.utils._encode": "MissingValues",
     "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
     "sklearn.utils.validation": "check_array",
-    "catboost.core": "CatBoostClassifier CatBoostRegressor",
+    "catboost.core": "CatBoost CatBoostClassifier CatBoostRegressor",
+    "imblearn.metrics._classification": "geometric_mean_score sensitivity_score specificity_score",
     "lightgbm.basic": "Booster",
+    "xgboost.callback": "EarlyStopping EvaluationMonitor",
     "xgboost.core": "Booster",
 }
 # The classes defined in these modules hold settings or do arithmetic, and nothing else.
@@ -83,7 +91,9 @@ _PLAIN_CLASS_MODULES = {
     "sklearn.model_selection._split",
     "sklearn.neural_network._stochastic_optimizers",
 }
-_ESTIMATOR_PACKAGES = {"sklearn", "imblearn", "lightgbm", "xgboost"}
+_ESTIMATOR_PACKAGES = {"sklearn", "imblearn", "lightgbm", "xgboost", "category_encoders", "feature_engine"}
+# These call whichever method of a data frame their settings name, or start processes.
+_UNSAFE_ESTIMATORS = {"MathFeatures", "WindowFeatures", "ExpandingWindowFeatures", "HashingEncoder"}
 # Importing these can have effects of its own, and no model needs them.
 _NEVER_IMPORTED = ("conftest", "dask", "datasets", "externals", "spark", "test", "_test", "_build", "__")
 _OLD_NAMES = {"__builtin__": "builtins", "xrange": "range", "unicode": "str", "long": "int"}
@@ -114,6 +124,8 @@ def _find_allowed(module: str, name: str) -> tuple[Any] | None:
             return (found,)
         return None
     if package not in _ESTIMATOR_PACKAGES or any(part.startswith(_NEVER_IMPORTED) for part in submodules):
+        return None
+    if name in _UNSAFE_ESTIMATORS:
         return None
     import_module(module)
     found = vars(sys.modules[module]).get(name)

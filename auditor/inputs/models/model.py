@@ -1,9 +1,9 @@
 """The trained model, checked for what an audit needs of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import joblib
 import numpy as np
@@ -13,14 +13,16 @@ from sklearn.pipeline import make_pipeline
 from auditor.errors import InputError
 from auditor.estimators.introspection import pipeline_steps, walk_estimators
 from auditor.estimators.libraries import library_of
+from auditor.estimators.libraries.base import REACHES_OUT
 from auditor.inputs.files import IN_MEMORY, hash_of, is_path, model_file_in, read_bytes
-from auditor.inputs.models.model_file import import_own_code, load_model
+from auditor.inputs.models.model_file import Loaded, load_model, version_refusal
+from auditor.inputs.models.other_version import Rebuilder, first_and_last
+from auditor.inputs.models.own_code import OwnCode
 from auditor.record import InputHash
 from auditor.tasks import BINARY, MULTICLASS, REGRESSION, Task
 from auditor.wording import listed, shown_path
 
-# Settings by which a refit would open files or sockets that the model's file chooses.
-_REACHES_OUT = ("file", "forced", "machine", "mlist", "nodes", "workers", "snapshot", "input_borders", "output_borders")
+Form = Literal["frame", "array", "sparse", "text"]
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,17 @@ class Model:
     listed_columns: tuple[str, ...] = ()  # saved beside it in a dictionary
     notices: tuple[str, ...] = ()
     is_fitted: bool = True
+    takes_sparse: bool = False
+    saved_by: str = ""  # another version of its library, so that only its recipe could be read
 
     @property
-    def reads_text(self) -> bool:
-        """A text vectoriser takes one column as a sequence, not as a table."""
-        return hasattr(pipeline_steps(self.estimator)[0], "build_analyzer")
+    def form(self) -> Form:
+        """How it takes its rows. A text vectoriser takes one column as a sequence, not as a table."""
+        if hasattr(pipeline_steps(self.estimator)[0], "build_analyzer"):
+            return "text"
+        if self.takes_sparse:
+            return "sparse"
+        return "array" if self.column_names is None else "frame"
 
 
 def read_model(
@@ -49,37 +57,65 @@ def read_model(
     if is_path(source):
         path = model_file_in(Path(source))
         name, content = shown_path(source), read_bytes(path, role)
-        own_code = import_own_code(None if module is None else Path(module), trust=trust)
-        saved, digest = load_model(path, content, trust=trust, own_code=own_code), hash_of(role, path, content)
+        own_code = None if module is None else OwnCode(Path(module), trust=trust)
+        loaded, digest = load_model(path, content, trust=trust, own_code=own_code), hash_of(role, path, content)
     else:
-        name, saved, digest = "The model", source, hash_of(role, IN_MEMORY, _digest(source))
-    if isinstance(saved, Mapping):
-        estimator, notices = _from_dictionary(saved, name, key)
-    else:
-        estimator, notices = (saved, ())
+        name, loaded, digest = "The model", Loaded(source), hash_of(role, IN_MEMORY, _digest(source))
+    saved, notices = loaded.content, tuple[str, ...]()
+    estimator, rebuilder = saved, Rebuilder()
+    if loaded.saved_by is not None:
+        try:
+            estimator = rebuilder.rebuilt(saved)
+        except (ValueError, TypeError):
+            raise version_refusal(name, loaded.saved_by) from None
+    if isinstance(estimator, Mapping):
+        estimator, key, notices = _from_dictionary(estimator, name, key)
+    estimator = library_of(estimator).as_estimator(estimator)
     _refuse_unusable(estimator, name)
     if is_path(source) and not trust:
         _refuse_reaching_out(estimator, name)
-    if not _is_fitted(estimator):
-        if needs_fit:
-            raise InputError(f"{name} has not been fitted. Call fit before saving it.")
-        task = REGRESSION if is_regressor(estimator) else None
-        return Model(estimator, name, task, can_refit=True, hash=digest, is_fitted=False)
-    names, width = _columns_of(estimator)
-    if isinstance(saved, Mapping):
-        lists = [value for value in saved.values() if isinstance(value, list | tuple)]
+    if loaded.saved_by is not None:
+        model = _from_its_settings(estimator, name, saved, key, " ".join(loaded.saved_by), rebuilder.lost)
+    elif _is_fitted(estimator):
+        model = described(estimator, name)
+    elif needs_fit:
+        raise InputError(f"{name} has not been fitted. Call fit before saving it.")
     else:
-        lists = []
-    columns = next(
-        (tuple(each) for each in lists if len(each) == width and all(isinstance(item, str) for item in each)), ()
+        model = Model(estimator, name, REGRESSION if is_regressor(estimator) else None, can_refit=True, is_fitted=False)
+    lists = [each for each in saved.values() if isinstance(each, list | tuple)] if isinstance(saved, Mapping) else []
+    named = (each for each in lists if len(each) == model.width and all(isinstance(item, str) for item in each))
+    return replace(model, hash=digest, listed_columns=tuple(next(named, ())), notices=(*notices, *model.notices))
+
+
+def described(estimator: Any, name: str) -> Model:
+    """Return the model of a fitted estimator."""
+    classes, can_refit = _classes_of(estimator, pipeline_steps(estimator)[-1]), _can_refit(estimator)
+    return Model(estimator, name, _task_of(classes, can_refit), classes, *_columns_of(estimator), can_refit)
+
+
+def _classes_of(estimator: Any, last: Any) -> tuple[Any, ...]:
+    classes = getattr(estimator, "classes_", getattr(estimator, "_classes", None))
+    if classes is None or "Regressor" in type(last).__name__:
+        return ()
+    return tuple(np.asarray(classes).tolist())
+
+
+def _from_its_settings(recipe: Any, name: str, saved: Any, key: str | None, saved_by: str, lost: list[str]) -> Model:
+    """Return the unfitted model, with the columns and classes that the saved one knew."""
+    first, last = first_and_last(saved[key] if isinstance(saved, Mapping) else saved)
+    spellings = ("feature_names_in_", "_feature_names_in", "_df_columns")
+    names = next(
+        (tuple(map(str, each)) for each in (getattr(first, own, None) for own in spellings) if each is not None), None
     )
-    classes = getattr(estimator, "classes_", None)
-    if classes is None or "Regressor" in type(pipeline_steps(estimator)[-1]).__name__:
-        known = ()
-    else:
-        known = tuple(np.asarray(classes).tolist())
-    can_refit = _can_refit(estimator)
-    return Model(estimator, name, _task_of(known, can_refit), known, names, width, can_refit, digest, columns, notices)
+    classes = _classes_of(last, last)
+    task = REGRESSION if is_regressor(recipe) else _task_of(classes, can_refit=False)
+    notice = (
+        f"{name} was saved by {saved_by}, so its settings were read and fitted afresh. The saved fit was not checked."
+    )
+    if lost:
+        notice += f" The installed version does not take its {listed(dict.fromkeys(lost))}."
+    width = len(names) if names else getattr(first, "n_features_in_", None)
+    return Model(recipe, name, task, classes, names, width, True, notices=(notice,), is_fitted=False, saved_by=saved_by)
 
 
 def _task_of(classes: tuple[Any, ...], can_refit: bool) -> Task | None:
@@ -92,7 +128,8 @@ def _task_of(classes: tuple[Any, ...], can_refit: bool) -> Task | None:
     return None
 
 
-def _from_dictionary(saved: Mapping[Any, Any], name: str, key: str | None) -> tuple[Any, tuple[str, ...]]:
+def _from_dictionary(saved: Mapping[Any, Any], name: str, key: str | None) -> tuple[Any, str, tuple[str, ...]]:
+    """Return the model, its key and a notice."""
     models = {str(each): value for each, value in saved.items() if hasattr(value, "predict")}
     if not models:
         raise InputError(f"{name} is a dictionary with no model in it. Give the fitted model or pipeline.")
@@ -103,7 +140,7 @@ def _from_dictionary(saved: Mapping[Any, Any], name: str, key: str | None) -> tu
         str(each): value
         for each, value in saved.items()
         if hasattr(value, "transform")
-        and hasattr(value, "n_features_in_")
+        and type(value).__name__ not in ("LabelEncoder", "LabelBinarizer")
         and not hasattr(value, "predict")
         and not any(value is part for part in walk_estimators(models[key]))
     }
@@ -115,14 +152,14 @@ def _from_dictionary(saved: Mapping[Any, Any], name: str, key: str | None) -> tu
         f"The model is the entry '{key}' of a saved "
         f"dictionary{''.join(f', after its entry {each!r}' for each in steps)}."
     )
-    return make_pipeline(*steps.values(), models[key]) if steps else models[key], (notice,)
+    return make_pipeline(*steps.values(), models[key]) if steps else models[key], key, (notice,)
 
 
 def _refuse_unusable(estimator: Any, name: str) -> None:
     kind = type(estimator).__name__
     if getattr(estimator, "refit", True) is False and "best_index_" in dir(estimator):
         raise InputError(f"{name} is a {kind} with refit=False, so it holds no model. Fit it with refit=True.")
-    if not hasattr(estimator, "predict") or kind == "Booster":
+    if not hasattr(estimator, "predict"):
         raise InputError(f"{name} is a {kind}, not a scikit-learn model. Give the fitted model, or use --predictions.")
     classes = getattr(estimator, "classes_", None)
     if isinstance(classes, list) and len(classes) and np.ndim(classes[0]):
@@ -166,9 +203,7 @@ def _refuse_reaching_out(estimator: Any, name: str) -> None:
         for key, value in (pair for settings in (part.get_params(deep=False), *grids) for pair in settings.items()):
             setting = str(key).split("__")[-1]
             reads_files = setting == "input" and "filename" in str(value)
-            if reads_files or (
-                isinstance(value, str | list) and value and any(word in setting for word in _REACHES_OUT)
-            ):
+            if reads_files or (isinstance(value, str | list) and value and REACHES_OUT.search(setting)):
                 raise InputError(f"{name} sets {setting}, which opens files or sockets. If you trust it, add --trust.")
 
 

@@ -1,80 +1,101 @@
-"""Loading a model from a joblib, pickle or skops file, or from an MLflow folder that holds one."""
+"""Loading a model from a joblib, pickle or skops file, or from a booster's own format."""
 
 import io
 import re
-import sys
 import warnings
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from joblib.numpy_pickle import NumpyUnpickler
 from joblib.numpy_pickle_utils import _validate_fileobject_and_memmap as decompressed
+from sklearn.exceptions import InconsistentVersionWarning
 
 from auditor.errors import InputError, one_line
+from auditor.estimators.libraries import LIBRARIES
 from auditor.inputs import limits
-from auditor.inputs.models import allow_list, safe_substitutes
-from auditor.inputs.models.versions import refuse_other_version
+from auditor.inputs.models import allow_list, other_version, safe_substitutes
+from auditor.inputs.models.own_code import OwnCode
 
 _TEXT, _FIRST_BYTES = re.compile(rb"[^\x00-\x08\x80][^\x00-\x08]*"), 512
 _OLDEST_PICKLE = re.compile(rb"(?s)(c[\w.]+\n[\w.]+\n|\().*\.")
+_BYTES_TO_SEARCH = 2**28
+# These formats hold no recipe that could be refitted here.
+_OTHER_FORMATS = {
+    "an ONNX model": rb"(?s)\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a]",
+    "a PMML model": rb"(?s).{0,200}<PMML",
+    "an HDF5 file, as Keras saves": rb"\x89HDF",
+}
+_OLDEST_SUPPORTED = (1, 4)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """With `saved_by`, the package and version that wrote the file, `content` holds stand-ins for its estimators."""
+
+    content: Any
+    saved_by: tuple[str, str] | None = None
 
 
 class _Unpickler(NumpyUnpickler):  # type: ignore[misc]
     trust: bool
-    own_code: ModuleType | None
+    own_code: OwnCode | None
+    reads_settings_only: bool
 
     def find_class(self, module: str, name: str) -> Any:
+        if self.reads_settings_only and (stand_in := other_version.substitute(module, name)) is not None:
+            return stand_in
         if not self.trust:
             return allow_list.resolve(module, name)
-        if self.own_code is not None and module in ("__main__", "__mp_main__") and hasattr(self.own_code, name):
-            return getattr(self.own_code, name)
+        if self.own_code is not None and (own := self.own_code.module_named(module)) is not None:
+            if not hasattr(own, name):
+                raise InputError(f"The model needs {name}, which the file given with --module does not define.")
+            return getattr(own, name)
         return super().find_class(module, name)
 
 
-def import_own_code(path: Path | None, *, trust: bool) -> ModuleType | None:
-    if path is None:
-        return None
-    if not trust:
-        raise InputError(f"--module runs {path}. If you trust its author, add --trust.")
-    # On the path, and not loaded by hand, so that workers can import it too.
-    sys.path.append(str(path.resolve().parent))
+def load_model(path: Path, content: bytes, *, trust: bool, own_code: OwnCode | None = None) -> Loaded:
+    for description, mark in _OTHER_FORMATS.items():
+        if re.match(mark, content):
+            raise InputError(
+                f"{path} is {description}, which auditor cannot refit. Give the model that it was exported from, "
+                "or its scores with --predictions, or audit its script with auditor run."
+            )
     try:
-        return import_module(path.name.removesuffix(".py"))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot import {path}: {one_line(error)}. Give a Python file that can be imported.") from None
-
-
-def load_model(path: Path, content: bytes, *, trust: bool, own_code: ModuleType | None = None) -> Any:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
+        with warnings.catch_warnings(action="ignore"):
+            if (library := next((each for each in LIBRARIES.values() if each.is_own_file(content)), None)) is not None:
+                return Loaded(library.load(content))
             if content.startswith(limits.ZIP):
-                model = _from_skops(path, content, trust=trust)
-            else:
-                model = _unpickle(path, content, trust=trust, own_code=own_code)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:
-            if _TEXT.fullmatch(content[:_FIRST_BYTES]) and not _OLDEST_PICKLE.fullmatch(content):
-                # The error would quote the file, which may be a table. Only the oldest pickles are text.
-                raise InputError(f"{path} is a text file, and no model. Are --model and --data swapped?") from None
-            # Another version explains a failure better than the failure does.
-            refuse_other_version(path, content, caught, has_failed=True)
-            raise InputError(_refusal(path, error)) from None
-    refuse_other_version(path, content, caught, has_failed=False)
-    return model
+                return Loaded(_from_skops(path, content, trust=trust))
+            return _unpickle(path, content, trust=trust, own_code=own_code)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        is_text = _TEXT.fullmatch(content[:_FIRST_BYTES]) and not _OLDEST_PICKLE.fullmatch(content)
+        if is_text and not isinstance(error, ModuleNotFoundError):
+            # The error would quote the file, which may be a table. Only the oldest pickles are text.
+            raise InputError(f"{path} is a text file, and no model. Are --model and --data swapped?") from None
+        raise InputError(_refusal(path, error)) from None
 
 
-def _unpickle(path: Path, content: bytes, *, trust: bool, own_code: ModuleType | None) -> Any:
+def _unpickle(path: Path, content: bytes, *, trust: bool, own_code: OwnCode | None) -> Loaded:
     # joblib unpacks its own formats, such as zlib, and passes any other stream through.
     with decompressed(limits.unpacking(content) or io.BytesIO(content), "", None) as (stream, _):
         limits.refuse_large_stream(stream, path)
         stream.seek(0)
+        saved_by = other_version.other_version(stream.read(_BYTES_TO_SEARCH))
+        stream.seek(0)
         unpickler = _Unpickler("", stream, ensure_native_byte_order=True)
-        unpickler.trust, unpickler.own_code = trust, own_code
-        return unpickler.load()
+        unpickler.trust, unpickler.own_code, unpickler.reads_settings_only = trust, own_code, saved_by is not None
+        try:
+            return Loaded(unpickler.load(), saved_by)
+        except (InputError, MemoryError, allow_list.NotAllowedError):
+            raise
+        except Exception as error:
+            if saved_by is None or "__main__" in str(error):
+                raise
+            raise version_refusal(path, saved_by) from None
 
 
 def _from_skops(path: Path, content: bytes, *, trust: bool) -> Any:
@@ -85,7 +106,22 @@ def _from_skops(path: Path, content: bytes, *, trust: bool) -> Any:
         if safe_substitutes.find(module, name):  # skops would load the real thing
             raise allow_list.NotAllowedError(f"{module}.{name}")
         allow_list.resolve(module, name)
-    return skops.loads(content, trusted=untrusted)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = skops.loads(content, trusted=untrusted)
+    for each in (warning.message for warning in caught or ()):
+        if isinstance(each, InconsistentVersionWarning):
+            theirs, ours = each.original_sklearn_version, each.current_sklearn_version
+            if theirs.split(".")[:2] != ours.split(".")[:2]:
+                raise version_refusal(path, ("scikit-learn", theirs))
+    return model
+
+
+def version_refusal(path: object, saved_by: tuple[str, str]) -> InputError:
+    package, version = saved_by
+    remedy = "Audit its script in the author's environment: auditor run SCRIPT --python THEIR/bin/python"
+    if package != "scikit-learn" or tuple(map(int, version.split(".")[:2])) >= _OLDEST_SUPPORTED:
+        remedy = f"Run pip install {package}=={version}, and audit again"
+    return InputError(f"{path} was saved by {package} {version}, and cannot be read safely here. {remedy}")
 
 
 def _refusal(path: Path, error: Exception) -> str:
@@ -100,4 +136,4 @@ def _refusal(path: Path, error: Exception) -> str:
     if isinstance(error, AttributeError) and "__main__" in str(error):
         name = re.findall(r"attribute '([\w.]+)'", str(error)) or ["code"]
         return f"{path} needs {name[0]} from the script that saved it. Please {own_code}."
-    return f"Cannot load {path} as a joblib, pickle or skops file: {one_line(error)}. Save the model with joblib.dump."
+    return f"Cannot load {path} as a joblib, pickle, skops or booster file: {one_line(error)}. Save the model with joblib.dump."

@@ -14,6 +14,9 @@ class Inert:
     def __init__(self, *arguments: object) -> None:
         pass
 
+    def __setitem__(self, key: object, value: object) -> None:
+        pass
+
     def __setstate__(self, state: object) -> None:
         self.state = state
 

@@ -3,58 +3,106 @@
 from typing import Any
 
 import pandas as pd
+from pandas._libs.parsers import STR_NA_VALUES
 from pandas.api.types import is_numeric_dtype
 
 from auditor.errors import InputError
+from auditor.estimators.column_types import column_types
 from auditor.estimators.introspection import walk_estimators
+from auditor.estimators.libraries.base import ColumnType
 from auditor.inputs.models.model import Model
-from auditor.names import Lookup
+from auditor.inputs.tables.reading import TextColumns
+from auditor.names import Lookup, bare
+from auditor.tasks.outcome import label_key, label_text
 from auditor.wording import counted
 
 # Below this share of numbers, a column is text by nature and not a damaged column of numbers.
 _MOSTLY = 0.8
 
 
-def tidy_cells(
-    frame: pd.DataFrame, taken: tuple[str, ...], model: Model, name: str
-) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """Respell categories that differ from the model's in case or spacing, and restore numbers read as text.
+def text_columns(model: Model, target: Any) -> TextColumns:
+    """Return the columns that the model knows as text, which pandas might take for numbers or gaps."""
+    names = model.column_names or ()
+    types = column_types(model.estimator, names) if model.is_fitted else {}
+    # Where the model keeps no levels it takes no gaps either, so nothing is one.
+    levels = {
+        bare(name): frozenset(each.levels or STR_NA_VALUES - {""}) for name, each in types.items() if each.is_text
+    }
+    if any(isinstance(label, str) for label in model.classes):
+        levels[bare(target)] = frozenset(model.classes)
+    taken = frozenset(names)
 
-    An encoder that ignores unknown categories would otherwise score such rows wrongly, and in silence.
+    def known(column: str) -> frozenset[str] | None:
+        if bare(column) in levels or column in taken:
+            return levels.get(bare(column))
+        indicated = frozenset(name[len(column) + 1 :] for name in names if name.startswith(f"{column}_"))
+        is_misread = any(
+            each in STR_NA_VALUES - {"nan"} or (each.isdigit() and each != str(int(each))) for each in indicated
+        )
+        return indicated if is_misread else None
+
+    return known
+
+
+def typed_cells(
+    frame: pd.DataFrame, taken: tuple[str, ...], model: Model, name: str, *, is_file: bool
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Return the table with each column as the model took it, and a notice for each that holds unknown levels.
+
+    An encoder that ignores unknown categories would otherwise score a misread row wrongly, and in silence.
     """
-    levels = _known_levels(model.estimator)
-    unnamed_levels = set().union(*levels.values())
+    types = column_types(model.estimator, taken) if model.is_fitted else {}
     mended: dict[str, Any] = {}
     notices = []
     for column in taken:
         values = frame[column]
-        if model.reads_text or is_numeric_dtype(values) or values.dtype.kind in "mM":
+        if model.form == "text":
+            values = values.fillna("")
+        elif column in types:
+            values = _as_categories(values, types[column])
+            if types[column].levels and (unknown := (values.notna() & ~values.isin(types[column].levels)).sum()):
+                notices.append(f"Column {column} has {counted(unknown, 'row')} in categories that the model never met.")
+        elif is_file and not is_numeric_dtype(values) and values.dtype.kind not in "mM":
+            values = _untyped_text(values, model, name)
+        else:
             continue
-        known = levels.get(column) or unnamed_levels
-        lookup = Lookup(known)
-        texts = [value for value in values.unique() if isinstance(value, str)]
-        respelled = {text: found for text in texts if (found := lookup.find(text)) not in (None, text)}
-        if column in levels and (unknown := [text for text in texts if text not in known and text not in respelled]):
-            notices.append(
-                f"Column {column} has {counted(values.isin(unknown).sum(), 'row')} in "
-                "categories that the model never met."
-            )
-        if respelled:
-            mended[column] = values.astype(object).replace(respelled)
-        elif texts and not known.intersection(texts) and (numbers := _as_numbers(values, name)) is not None:
-            mended[column] = numbers
+        mended[column] = values
     return frame.assign(**mended) if mended else frame, tuple(notices)
 
 
-def _known_levels(estimator: Any) -> dict[str | None, set[str]]:
-    levels: dict[str | None, set[str]] = {}
-    for encoder in walk_estimators(estimator):
-        categories = getattr(encoder, "categories_", [])
-        for column, values in zip(
-            getattr(encoder, "feature_names_in_", [None] * len(categories)), categories, strict=False
-        ):
-            levels.setdefault(column, set()).update(value for value in values if isinstance(value, str))
-    return levels
+def _as_categories(values: "pd.Series[Any]", kind: ColumnType) -> "pd.Series[Any]":
+    if respelled := _respellings(values, kind.levels):
+        values = values.astype(object).map(lambda each: respelled.get(each, each)).infer_objects()
+    elif kind.is_text and not kind.levels and values.dtype.kind == "f":
+        values = values.map(label_text)
+    if kind.dtype == "category" and values.dtype != "category":
+        others = [each for each in values.dropna().unique() if each not in set(kind.levels)]
+        return values.astype(
+            pd.CategoricalDtype([*kind.levels, *sorted(others, key=str)]) if kind.levels else "category"
+        )
+    if kind.dtype == "object" and values.dtype != "category":
+        return values.astype(object)
+    return values
+
+
+def _respellings(values: "pd.Series[Any]", levels: tuple[Any, ...]) -> dict[Any, Any]:
+    """Return the level for each cell that differs from it only in case or spacing, or as 7, 7.0 and '007' do."""
+    known, by_text = set(levels), Lookup(each for each in levels if isinstance(each, str))
+    by_value = pd.Series(levels, [label_key(each) for each in levels], object)
+    by_value = by_value[~by_value.index.duplicated(keep=False)]
+    strays = (each for each in values.dropna().unique() if each not in known)
+    found = {each: by_text.find(str(each)) or by_value.get(label_key(each)) for each in strays} if levels else {}
+    return {cell: level for cell, level in found.items() if level is not None}
+
+
+def _untyped_text(values: "pd.Series[Any]", model: Model, name: str) -> "pd.Series[Any]":
+    """The author's own steps hide which encoder takes a column, so it is held against the levels of them all."""
+    kept = (each for step in walk_estimators(model.estimator) for each in getattr(step, "categories_", ()))
+    levels = tuple({level for each in kept for level in each if isinstance(level, str)})
+    if _respellings(values, levels) or values.isin(levels).any():
+        return _as_categories(values, ColumnType(levels, is_text=True))
+    numbers = _as_numbers(values, name)
+    return values if numbers is None else numbers
 
 
 def _as_numbers(values: "pd.Series[Any]", name: str) -> "pd.Series[Any] | None":

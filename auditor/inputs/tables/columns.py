@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from auditor.errors import InputError
+from auditor.estimators.introspection import pipeline_steps
 from auditor.inputs.models.model import Model
 from auditor.inputs.tables.table import Table, find_column, is_unnamed
 from auditor.names import Lookup
 from auditor.privacy import listed_columns, looks_like_data
 from auditor.wording import counted, listed, nearest, suggestion
+
+_ROWS_TO_TRY = 200
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ def match_columns(
         if model.width == len(usable) + len(structural):
             usable = [column for column in frame.columns if column in usable or column in structural]
         taken = tuple(find_column(frame, name, table.name) for name in stated) or tuple(usable)
+        if model.form == "text" and len(taken) > 1:
+            taken = (_column_of_documents(frame, taken, model),)
+            return frame, Columns(taken, taken, ignored, {}, (f"The model reads text, and was given {taken[0]}.",))
         if model.width is not None and model.width != len(taken):
             mismatch = (
                 f"{model.name} takes {counted(model.width, 'column')} by position, but {len(taken):,} are on offer. "
@@ -66,6 +72,20 @@ def match_columns(
             )
     candidates = tuple(column for column in frame.columns if column not in never and column not in dummies.values())
     return frame, Columns(taken, candidates, ignored, dummies, tuple(notices))
+
+
+def _column_of_documents(frame: pd.DataFrame, offered: tuple[str, ...], model: Model) -> str:
+    """Return the column in which the model's vectoriser finds far more of its words than in any other."""
+    vectoriser, words = pipeline_steps(model.estimator)[0], {}
+    known, analyse = getattr(vectoriser, "vocabulary_", None), vectoriser.build_analyzer()
+    for name, cells in frame[list(offered)].head(_ROWS_TO_TRY).select_dtypes(exclude=["number", "bool"]).items():
+        words[str(name)] = sum(known is None or word in known for cell in cells.dropna() for word in analyse(str(cell)))
+    best, second = [*sorted(words.values(), reverse=True), 0, 0][:2]
+    if best <= 2 * second:
+        raise InputError(
+            f"{model.name} reads one column of text. Say which with --columns: {listed_columns(frame[list(offered)])}."
+        )
+    return max(words, key=words.__getitem__)
 
 
 def _respelled(frame: pd.DataFrame, wanted: tuple[str, ...]) -> pd.DataFrame:

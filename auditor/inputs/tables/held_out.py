@@ -10,6 +10,7 @@ from auditor.errors import InputError
 from auditor.inputs.config.options import Options
 from auditor.inputs.design import Split
 from auditor.inputs.models.model import Model
+from auditor.inputs.tables.reading import TextColumns
 from auditor.inputs.tables.table import Table, is_unnamed, read_table
 from auditor.names import Lookup
 from auditor.stats.types import Array
@@ -26,14 +27,14 @@ class Joined:
     notices: tuple[str, ...] = ()
 
 
-def read_test_table(options: Options) -> Table:
+def read_test_table(options: Options, texts: TextColumns) -> Table:
     if isinstance(options.test, tuple) and len(options.test) == 2:
         rows, outcomes = options.test
     elif isinstance(options.target, str | int):
-        rows, outcomes = options.test, options.target
+        rows, outcomes = options.data if options.test is None else options.test, options.target
     else:
         raise InputError("The target is not a column name, so give the test rows as a pair: test=(X_test, y_test).")
-    return read_table(rows, outcomes, "test", encoding=options.encoding)
+    return read_table(rows, outcomes, "test", encoding=options.encoding, sheet=options.test_sheet, texts=texts)
 
 
 def join(train: Table, test: Table, model: Model) -> Joined:

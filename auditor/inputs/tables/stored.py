@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
+from auditor.inputs.tables.resamples import RESAMPLING_COLUMNS
 from auditor.inputs.tables.table import find_column, is_unnamed
 from auditor.names import bare
 from auditor.privacy import listed_columns
@@ -19,8 +20,8 @@ from auditor.wording import listed
 
 _OUTCOME = r"y|ytrue|ytest|true|truth|actual|observed|obs|outcome|target|label|truelabel|class"
 _PREDICTION = r"\.?(y|p)?(hat|pred|predicted|prediction|predictions|fitted|estimate)?(class|label|value)?"
-_SCORE = r"\.?(y|pred|predicted)?(score|scores|prob|proba|probs|probability|risk|p|logit|margin)"
-_CLASS_PREFIX = r"\.?(pred|predicted|prob|proba|probability|score|p)?"
+_SCORE = r"\.?(y|pred|predicted|prediction)?(score|scores|prob|proba|probs|probability|risk|p|logit|margin)"
+_CLASS_PREFIX = r"\.?(predictionscore|pred|predicted|prob|proba|probability|score|p)?"
 _ROUNDING = 0.02
 
 
@@ -62,13 +63,19 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
         read = [f"the predicted class is column {calls[0]}"]
     else:
         read = []
+    if labels is not None and len(ranks) == 1 and _scores_the_call(frame, ranks[0], name, labels, outcome):
+        read.append(f"{ranks[0]} is the probability of that class")
+        if outcome.task.has_event:
+            frame = frame.assign(**{ranks[0]: frame[ranks[0]].where(labels, 1 - frame[ranks[0]])})
+        else:
+            ranks = []
     if not ranks:
         assert labels is not None
         if outcome.task.has_event:
             hard = labels.astype(float)
         else:
             hard = np.eye(len(outcome.classes))[labels]
-        return Predictions(labels, hard, None), f"In {name}, {read[0]}."
+        return Predictions(labels, hard, None), f"In {name}, {listed(read)}."
     scores = _scores(frame, ranks, name, outcome)
     are_risks = bool(((scores >= 0) & (scores <= 1)).all()) and (
         scores.ndim == 1 or np.abs(scores.sum(axis=1) - 1).max() < _ROUNDING
@@ -86,6 +93,22 @@ def read_stored(frame: pd.DataFrame, name: str, outcome: Outcome, stated: tuple[
     return predictions, f"In {name}, {listed(read)}."
 
 
+def _scores_the_call(frame: pd.DataFrame, column: str, name: str, calls: Array, outcome: Outcome) -> bool:
+    """Return whether the column is the probability of whichever class was called, as PyCaret writes it."""
+    values = _numbers(frame, [column], name)[:, 0]
+    if _class_of(column, outcome) is not None or values.min() < 0 or values.max() > 1:
+        return False
+    if not outcome.task.has_event:
+        return True
+
+    def follows_a_threshold(risks: Array) -> bool:
+        return bool(risks[~calls].max(initial=0) <= risks[calls].min(initial=1) + 1e-3)
+
+    if not calls.any():
+        return bool(values.min() >= 0.5)
+    return follows_a_threshold(np.where(calls, values, 1 - values)) and not follows_a_threshold(values)
+
+
 def _ambiguous(name: str, columns: pd.DataFrame) -> InputError:
     return InputError(f"Say which columns of {name} hold the predictions, with --predicted: {listed_columns(columns)}.")
 
@@ -99,7 +122,9 @@ def _class_of(column: str, outcome: Outcome) -> int | None:
 
 def _prediction_columns(frame: pd.DataFrame, name: str, outcome: Outcome) -> list[str]:
     others = [
-        column for column in frame.columns if not is_unnamed(column) and bare(column) not in ("id", "index", "row")
+        column
+        for column in frame.columns
+        if not is_unnamed(column) and bare(column) not in ("id", "index", "row", *RESAMPLING_COLUMNS)
     ]
     named = [
         column

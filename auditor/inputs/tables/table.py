@@ -11,7 +11,9 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.inputs.files import IN_MEMORY, hash_of, is_path, read_bytes
 from auditor.inputs.limits import refuse_shape
+from auditor.inputs.tables.reading import Reading, TextColumns, no_text_columns
 from auditor.inputs.tables.table_file import parse_table
+from auditor.inputs.tables.total_rows import without_total_rows
 from auditor.names import Lookup
 from auditor.privacy import column_suggestion
 from auditor.record import InputHash
@@ -32,19 +34,31 @@ class Table:
     unlabelled: pd.DataFrame  # the rows that hold something, but no outcome
 
 
-def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
+def read_table(
+    source: Any,
+    target: Any,
+    role: str,
+    *,
+    encoding: str,
+    sheet: str | None = None,
+    texts: TextColumns = no_text_columns,
+) -> Table:
     """Read the rows. `target` is a column's name, or the outcomes themselves."""
     column = None
     if isinstance(target, str | int):
         column = str(target)
     if is_path(source):
         name, content = shown_path(source), read_bytes(Path(source), role)
-        frame = parse_table(content, name, target=column, encoding=encoding)
+        frame, notices = parse_table(content, name, Reading(column, encoding, sheet, texts))
     else:
-        name, frame = f"The {role} table", _as_frame(source, role)
+        name, frame, notices = f"The {role} table", _as_frame(source, role), ()
     refuse_shape(*frame.shape, name)
     has_names = any(isinstance(each, str) for each in frame.columns)
     frame = frame.rename(columns=str).reset_index(drop=True)
+    if column is not None or target is None:  # outcomes that are given apart must keep their rows
+        frame, totals = without_total_rows(frame)
+        if totals:
+            notices += (f"{name}: {counted(totals, 'row')} of totals or means left out.",)
     if column is not None:
         column = find_column(frame, column, name)
     if target is None:  # the caller will find the outcome, so for now a row counts if it holds anything
@@ -66,9 +80,7 @@ def read_table(source: Any, target: Any, role: str, *, encoding: str) -> Table:
     unlabelled = frame[~has_outcome].dropna(how="all").infer_objects()
     left_out = len(unlabelled)
     if left_out:
-        notices: tuple[str, ...] = (f"{name}: {counted(left_out, 'row')} with no outcome left out.",)
-    else:
-        notices = ()
+        notices += (f"{name}: {counted(left_out, 'row')} with no outcome left out.",)
     if not has_outcome.all():
         frame, outcome = frame[has_outcome].reset_index(drop=True), outcome[has_outcome].reset_index(drop=True)
         # Empty rows turn a column of True and False into one of objects.
@@ -91,8 +103,8 @@ def find_column(frame: pd.DataFrame, wanted: str, name: str) -> str:
 
 
 def is_unnamed(column: str) -> bool:
-    """Return whether pandas made this name up, as it does for a saved index."""
-    return re.fullmatch(r"Unnamed: \d+(\.\d+)?", column) is not None
+    """Return whether this is the name that pandas or R gives a saved index."""
+    return re.fullmatch(r"Unnamed: \d+(\.\d+)?|row\.?names", column) is not None
 
 
 def _as_frame(source: Any, role: str) -> pd.DataFrame:
@@ -106,6 +118,7 @@ def _as_frame(source: Any, role: str) -> pd.DataFrame:
     if isinstance(source, pd.Series):
         return source.to_frame()
     if hasattr(source, "toarray"):
+        refuse_shape(source.shape[0], source.shape[1], f"The {role} table")
         values = source.toarray()
     else:
         values = source

@@ -30,26 +30,27 @@ from auditor.version import library_versions
 # The column of a captured table that holds each row's id, until the case is complete.
 ROW_ID = "auditor row id"
 _MAX_THRESHOLD_DIGITS = 6
+_AS_NEAR_AS_A_REFIT = 0.03  # of the score, for a model of another version that was fitted afresh
 
 
 def case_with_model(session: Session, run: Baseline) -> Case | str:
     """Return the case of the captured model, or a clause on why this process cannot take that model over."""
     capture, score = run.capture, run.score
-    theirs, ours = score.seen.versions.get("sklearn"), library_versions()["scikit-learn"]
     if _has_folds_by_hand(run) and not _first_fold_holds_every_row(run):
         return "the script fits each fold's model itself, on rows of its own choice"
     if capture.model is None or capture.training is None or score.ids is None:
         return "its model is not a scikit-learn estimator, or its training rows were lost"
-    if theirs is not None and theirs != ours:
-        return f"the script ran on scikit-learn {theirs}, and auditor has {ours}"
     try:
         with quietly():
             return _with_model(session, run)
-    except _OtherPredictionsError:
-        return "the scored predictions are not the model's own output"
     except _BadOptionError:
         raise
-    except AuditorError:
+    except AuditorError as error:
+        theirs, ours = score.seen.versions.get("sklearn"), library_versions()["scikit-learn"]
+        if theirs not in (None, ours):
+            return f"the script ran on scikit-learn {theirs}, and auditor has {ours}"
+        if isinstance(error, _OtherPredictionsError):
+            return "the scored predictions are not the model's own output"
         return "its model holds code that auditor does not load, or needs other libraries"
 
 
@@ -103,7 +104,7 @@ def _with_model(session: Session, run: Baseline) -> Case:
         split = Split(training, np.arange(len(training), len(ids)))
         design = Holdout(len(scored), split, is_file=True, is_watched=True)
     features = features.reset_index(drop=True)
-    model = _loaded(session, run, features, outcome)
+    model = _loaded(session, run, features, outcome, training)
     case = _case(session, run, features, ids, outcome, model, design)
     if not is_holdout:
         return case
@@ -149,15 +150,16 @@ def _cross_validation(run: Baseline, ids: Array, outcome: Outcome) -> CrossValid
     return CrossValidation("stratified" if is_stratified else "kfold", folds, is_stated=True, splits=splits)
 
 
-def _loaded(session: Session, run: Baseline, features: pd.DataFrame, outcome: Outcome) -> Model:
-    """The model comes from the script's process, so it is held to the allow-list as any file is."""
+def _loaded(session: Session, run: Baseline, features: pd.DataFrame, outcome: Outcome, training: Array) -> Model:
+    """The model comes from the script's process, so it is read as any file is: under the allow-list, and by version."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "model.pkl")).write_bytes(run.capture.model.tobytes())
         model = read_model(path, trust=False, needs_fit=False)
-    if run.score.fits[0].is_fold:
+    if run.score.fits[0].is_fold or model.saved_by:
         fresh = RecipeMaker(session.options.seed).fresh(model.estimator)
-        table = as_model_takes(features.copy(), run.capture.has_names, model.reads_text)
-        model = read_model(call_model(fresh.fit, table, outcome.labels), trust=False)
+        form = replace(model, column_names=tuple(features.columns) if run.capture.has_names else None).form
+        fitted = call_model(fresh.fit, as_model_takes(features.iloc[training].copy(), form), outcome.labels[training])
+        model = replace(read_model(fitted, trust=False), saved_by=model.saved_by)
     if not model.can_refit or (model.task is not None and model.task != outcome.task):
         raise _OtherPredictionsError
     return replace(model, name=run.score.model, hash=None)
@@ -168,9 +170,9 @@ def _as_the_script_predicts(case: Case, watched: Predictions) -> Case:
     assert case.split is not None
     own = predict(case.model.estimator, case.features(), case.outcome).at(case.split.test)
     needs, truth = case.metric.needs, case.outcome.truth[case.split.test]
-    if own.has(needs) and np.isclose(
-        case.metric.of(truth, own.of_kind(needs)), case.metric.of(truth, watched.of_kind(needs))
-    ):
+    tolerance = _AS_NEAR_AS_A_REFIT if case.model.saved_by else 1e-5
+    theirs = case.metric.of(truth, watched.of_kind(needs))
+    if own.has(needs) and np.isclose(case.metric.of(truth, own.of_kind(needs)), theirs, rtol=tolerance):
         return case
     if needs == "labels" and case.outcome.task.has_event and own.probabilities is not None:
         below, above = (

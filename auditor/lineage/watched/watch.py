@@ -39,6 +39,10 @@ def watched_case(options: Options, claim_text: str | None, policy: Policy, progr
     table, raw = case.table.drop(columns=ROW_ID), raw_rows(found.baseline, ids)
     is_cleared = isinstance(found.blinding, Clear) and not found.proof.differing
     notices = story.notices(first, session.program)
+    if case.stored is None and case.model.saved_by:
+        notices += (
+            f"The script ran on {case.model.saved_by}, so the audit's own refits use only its model's settings.",
+        )
     if claim_text is None:
         where = story.line_of(first.score.place, first.score.evaluations[0].statement)
         notices += (

@@ -1,10 +1,14 @@
 """Metrics for an outcome with two classes, one of them the event."""
 
+from dataclasses import replace
 from math import inf
 
+import numpy as np
+
 from auditor.stats import intervals, scores
-from auditor.stats.intervals import Sample, bootstrap_of, no_narrower_than, wilson_on
+from auditor.stats.intervals import IntervalMethod, Sample, bootstrap_of, no_narrower_than, wilson_on
 from auditor.stats.metrics.metric import Metric
+from auditor.stats.types import Array, Interval, IntervalAtZ
 
 
 def _rows(sample: Sample) -> float:
@@ -21,6 +25,32 @@ def _negatives(sample: Sample) -> float:
 
 def _positive_calls(sample: Sample) -> float:
     return float(sample.predicted.sum(axis=1).mean())
+
+
+def _negative_calls(sample: Sample) -> float:
+    return _rows(sample) - _positive_calls(sample)
+
+
+def _npv(truth: Array, labels: Array, weights: Array) -> Array:
+    return scores.precision(~truth, ~labels, weights)
+
+
+def _gini(truth: Array, ranks: Array, weights: Array) -> Array:
+    return np.asarray(2 * scores.roc_auc(truth, ranks, weights) - 1)
+
+
+def _gini_spread(sample: Sample) -> IntervalAtZ:
+    of_auc = intervals.DELONG.spread(replace(sample, value=(sample.value + 1) / 2))
+    return lambda z: Interval(*(2 * end - 1 for end in of_auc(z)))
+
+
+def _ks(truth: Array, ranks: Array, weights: Array) -> Array:
+    order = np.argsort(ranks, kind="stable")
+    ends = np.append(np.diff(ranks[order]) != 0, True)  # tied rows pass a cut-off together
+    events, others = (np.cumsum((weights * side)[..., order], axis=-1)[..., ends] for side in (truth, ~truth))
+    return np.asarray(
+        np.abs(scores.ratio(events, events[..., -1:]) - scores.ratio(others, others[..., -1:])).max(axis=-1)
+    )
 
 
 ACCURACY = Metric(
@@ -147,4 +177,54 @@ LOG_LOSS = Metric(
     constant_answer="mean",
 )
 
-METRICS = (ACCURACY, BALANCED_ACCURACY, PRECISION, RECALL, SPECIFICITY, F1, ROC_AUC, AVERAGE_PRECISION, BRIER, LOG_LOSS)
+NPV = Metric(
+    name="npv",
+    label="NPV",
+    meaning="the share of the model's negative calls that are right",
+    aliases=("negative_predictive_value",),
+    score=_npv,
+    needs="labels",
+    interval=wilson_on(_negative_calls),
+    denominator=_negative_calls,
+    pooled=True,
+    depends_on_positive=True,
+    constant_answer="no",
+)
+GINI = Metric(
+    name="gini",
+    label="Gini",
+    meaning="twice the AUC less one: 0 is chance, and 1 is a perfect ranking",
+    aliases=("gini_coefficient", "gini_index", "normalized_gini", "somers_d", "accuracy_ratio"),
+    score=_gini,
+    needs="scores",
+    interval=IntervalMethod(intervals.DELONG.name, _gini_spread),
+    lowest=-1,
+    constant_answer="mean",
+)
+KS = Metric(
+    name="ks",
+    label="KS statistic",
+    meaning="the widest gap between the shares of positive and of negative rows that score above a cut-off",
+    aliases=("ks_statistic", "k_s", "kolmogorov_smirnov"),
+    score=_ks,
+    needs="scores",
+    interval=bootstrap_of(_ks, highest=1),
+    pooled=True,
+    constant_answer="mean",
+)
+
+METRICS = (
+    ACCURACY,
+    BALANCED_ACCURACY,
+    PRECISION,
+    RECALL,
+    SPECIFICITY,
+    F1,
+    ROC_AUC,
+    AVERAGE_PRECISION,
+    BRIER,
+    LOG_LOSS,
+    NPV,
+    GINI,
+    KS,
+)

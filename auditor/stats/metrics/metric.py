@@ -50,7 +50,7 @@ class Metric:
     @property
     def depends_on_balance(self) -> bool:
         """Return whether thinning one class at random would move it. Ranks, and rates within a class, do not."""
-        is_by_class = self.name in ("recall", "recall_macro", "specificity", "balanced_accuracy")
+        is_by_class = self.name in ("recall", "recall_macro", "specificity", "balanced_accuracy", "gini", "ks")
         return self.needs != "values" and not is_by_class and not self.name.startswith("roc_auc")
 
     def of(self, truth: Array, predicted: Array, weights: Array | None = None) -> float:

@@ -48,6 +48,15 @@ def _chance_corrected(is_kappa: bool, truth: Array, labels: Array, weights: Arra
     return np.asarray(np.where(spreads > 0, ratio(excess, np.sqrt(np.abs(spreads))), 0.0))
 
 
+def _weighted_kappa(power: int, truth: Array, labels: Array, weights: Array) -> Array:
+    """As in scikit-learn, the classes that occur or are called lie one apart, in their sorted order."""
+    _, actual, called = _tallies(truth, labels, weights)
+    places = np.cumsum(np.isin(np.arange(actual.shape[-1]), [truth, labels]))
+    costs = np.abs(places[:, None] - places) ** power
+    observed = weights @ costs[truth.astype(int), labels.astype(int)]
+    return 1 - ratio(observed * actual.sum(axis=-1), ((actual @ costs) * called).sum(axis=-1))
+
+
 def _one_against_rest(score: Score, is_weighted: bool, truth: Array, ranks: Array, weights: Array) -> Array:
     sides = [truth == position for position in range(ranks.shape[1])]
     each = np.array([score(side, column, weights) for side, column in zip(sides, ranks.T, strict=True)])
@@ -91,8 +100,7 @@ def _over_classes(name: str, label: str, meaning: str, score: Score, *aliases: s
     )
 
 
-def _agreement(name: str, label: str, is_kappa: bool, *aliases: str) -> Metric:
-    score = partial(_chance_corrected, is_kappa)
+def _agreement(name: str, label: str, score: Score, *aliases: str) -> Metric:
     meaning = "how well the model's calls agree with the truth: 0 is chance, and 1 is perfect"
     floor = IntervalMethod("Wilson interval", _wilson_from_minus_one)
     interval = no_narrower_than(bootstrap_of(score, lowest=-1, highest=1), floor)
@@ -130,8 +138,17 @@ FOR_ANY_CLASSES = (
         for label, by_class in _BY_CLASS.items()
         for average, how in _AVERAGES.items()
     ),
-    _agreement("matthews_corrcoef", "MCC", False, "mcc", "matthews"),
-    _agreement("kappa", "kappa", True, "cohen_kappa", "cohens_kappa"),
+    _agreement("matthews_corrcoef", "MCC", partial(_chance_corrected, False), "mcc", "matthews"),
+    _agreement("kappa", "kappa", partial(_chance_corrected, True), "cohen_kappa", "cohens_kappa"),
+    _agreement(
+        "quadratic_kappa",
+        "quadratic kappa",
+        partial(_weighted_kappa, 2),
+        "qwk",
+        "quadratic_weighted_kappa",
+        "kappa_quadratic",
+    ),
+    _agreement("linear_kappa", "linear kappa", partial(_weighted_kappa, 1), "linear_weighted_kappa", "kappa_linear"),
 )
 ROC_AUC = _ranking(binary.ROC_AUC, "roc_auc_ovr", False, "roc_auc", "auc", "auroc", "macro_auc")
 METRICS = (

@@ -19,6 +19,11 @@ def _rmse(truth: Array, values: Array, weights: Array) -> Array:
     return np.asarray(np.sqrt(_mse(truth, values, weights)))
 
 
+def _rmsle(truth: Array, values: Array, weights: Array) -> Array:
+    with np.errstate(all="ignore"):  # it is undefined at -1 and below
+        return _rmse(np.log1p(truth), np.log1p(values), weights)
+
+
 def _mae(truth: Array, values: Array, weights: Array) -> Array:
     return mean(np.abs(truth - values), weights)
 
@@ -71,6 +76,7 @@ METRICS = (
         "root_mean_squared_error",
         pooled=True,
     ),
+    _error("rmsle", "RMSLE", "the typical error of the logarithm", _rmsle, "root_mean_squared_log_error", pooled=True),
     _error("mse", "MSE", "the mean of the squared errors", _mse, "mean_squared_error"),
     replace(_error("mae", "MAE", "the mean size of the errors", _mae, "mean_absolute_error"), constant_answer="median"),
     replace(
