@@ -8,6 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 import auditor
 from auditor.examples.table import TARGET, patients
+from auditor.inputs.tables.reading import Reading, no_text_columns
+from auditor.inputs.tables.table_file import parse_table
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=11)
 KNOWN_SPLIT = {"test_size": 0.2, "split_seed": 3, "stratified": True}
@@ -32,9 +34,14 @@ def cv_claim(model, X, y, metric="roc_auc", digits=3, cv=FOLDS):
 
 def audit(model, X, y, claim, **options):
     record = auditor.audit(model, X, y, claim=claim, **{"repeats": 2, "jobs": 1, **options})
-    assert not [finding.summary for finding in record.findings if finding.crashed]
+    if crashes := [each.summary for each in record.findings if each.crashed]:
+        raise AssertionError(crashes)
     return record
 
 
 def status(record, check):
     return record.finding(check).status
+
+
+def parsed(content, target):
+    return parse_table(content, "t", Reading(target, "utf-8-sig", None, no_text_columns))[0]

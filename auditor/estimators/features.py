@@ -14,6 +14,8 @@ from auditor.estimators.calls import call_model
 from auditor.estimators.introspection import is_sampler, is_supervised_selector, pipeline_steps
 from auditor.stats.types import Array
 
+_NAME_THEIR_OUTPUT = ("category_encoders.", "feature_engine.")
+
 
 @dataclass(frozen=True)
 class Term:
@@ -34,10 +36,10 @@ class TermTracer:
         for step in steps:
             if not is_sampler(step):
                 output = call_model(step.transform, rows)
-                terms, rows = self._after(step, terms, rows, output.shape[1]), output
+                terms, rows = self._after(step, terms, rows, output), output
         return terms, rows
 
-    def _after(self, step: Any, terms: list[Term], rows: Any, width: int) -> list[Term]:
+    def _after(self, step: Any, terms: list[Term], rows: Any, output: Any) -> list[Term]:
         if isinstance(step, ColumnTransformer):
             return self._columnwise(step, terms, rows)
         if isinstance(step, FeatureUnion):
@@ -49,7 +51,9 @@ class TermTracer:
                 self.selectors.append(type(step).__name__)
                 self.rejected += [term for term, kept in zip(terms, support, strict=True) if not kept]
             return [term for term, kept in zip(terms, support, strict=True) if kept]
-        return _expanded(step, terms, width)
+        if type(step).__module__.startswith(_NAME_THEIR_OUTPUT) and isinstance(rows, pd.DataFrame):
+            return _by_name(dict(zip(rows.columns, terms, strict=True)), list(output.columns))
+        return _expanded(step, terms, output.shape[1])
 
     def _columnwise(self, step: Any, terms: list[Term], rows: Any) -> list[Term]:
         return [
@@ -85,8 +89,23 @@ def positions_of(columns: Any, names: list[Any]) -> Any:
     return int(found)
 
 
+def _by_name(terms: dict[str, Term], outputs: list[str]) -> list[Term]:
+    """An indicator's name begins with its column's, and the first of each column is free."""
+    result, coded = [], set()
+    for name in outputs:
+        source = max((each for each in terms if str(name).startswith(f"{each}_")), key=len, default=None)
+        if name in terms:
+            result.append(terms[name])
+        elif source is None:
+            result.append(Term(frozenset().union(*(term.sources for term in terms.values()))))
+        else:
+            result.append(Term(terms[source].sources, int(source in coded or source in outputs)))
+            coded.add(source)
+    return result
+
+
 def _expanded(step: Any, terms: list[Term], width: int) -> list[Term]:
-    kind = type(step).__name__
+    kind = type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
     if kind == "OneHotEncoder":
         return _indicators(step, terms)
     if kind == "OrdinalEncoder":

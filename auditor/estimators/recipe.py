@@ -14,7 +14,7 @@ from sklearn.model_selection import BaseCrossValidator
 from auditor.estimators.calls import call_model
 from auditor.estimators.early_stopping import StopsEarly, with_fixed_rounds
 from auditor.estimators.introspection import is_frozen, is_search, output_config
-from auditor.estimators.libraries import library_of
+from auditor.estimators.libraries import SCIKIT_LEARN, library_of
 from auditor.estimators.winners import with_its_choice
 
 Tuning = Literal["nested", "winner", "each"]
@@ -90,7 +90,8 @@ class RecipeMaker:
         library, settings = library_of(estimator), estimator.get_params(deep=False)
         if library.needs_clone:
             settings = {name: self._setting(name, value) for name, value in settings.items()}
-        if settings.get("handle_unknown") == "error":  # a rare category may be missing from a fold's training rows
+        # A rare category may be missing from a fold's training rows.
+        if settings.get("handle_unknown") == "error" and library is SCIKIT_LEARN:
             settings |= _FOR_UNKNOWN_CATEGORIES.get(type(estimator).__name__, {})
         recipe = call_model(library.unfitted, estimator, settings, self.seed)
         if config := output_config(estimator):

@@ -183,9 +183,8 @@ def _code_cells(notebook: Any) -> Iterator[Cell]:
     for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), start=1):
         if cell["cell_type"] == "code":
             source = "".join(cell["source"] if "source" in cell else cell["input"])
-            outputs = (
-                each.get("text") or each.get("data", {}).get("text/plain", "") for each in cell.get("outputs") or ()
-            )
+            stored = (each for each in cell.get("outputs") or () if isinstance(each, dict))
+            outputs = (each.get("text") or each.get("data", {}).get("text/plain", "") for each in stored)
             yield Cell(number, re.sub(r"\r\n?", "\n", source), "\n".join(map("".join, outputs)))
 
 

@@ -40,3 +40,8 @@ AVERAGE = (
 
 HOLD_OUT = ("Score the model on rows that it was not fitted on, and report that figure.", "")
 DROP_OUTCOME = ("Take the outcome out of the predictors.", "X, y = table.drop(columns=outcome), table[outcome]")
+STOP_ELSEWHERE = (
+    "Stop early on a part of the training rows, and not on the scored rows.",
+    "X_fit, X_stop, y_fit, y_stop = train_test_split(X_train, y_train)\n"
+    "model.fit(X_fit, y_fit, eval_set=[(X_stop, y_stop)])",
+)

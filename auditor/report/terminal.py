@@ -48,6 +48,9 @@ def _show(record: Record, console: Console) -> None:
     for width in (7, 13, None):
         findings.add_column(min_width=width, overflow="fold")
     not_run = [each for each in record.findings if each.status == "skipped" and not (each.crashed or each.waiver)]
+    # Why a check was not run matters where that decides the verdict, or is the point of a run.
+    explained = [each for each in not_run if each.check == "blinding" or each.check == next(iter(record.attention), "")]
+    not_run = [each for each in not_run if each not in explained]
     for finding in (each for each in record.findings if each not in not_run):
         status = Text(STATUS_WORDS[finding.status], _COLOURS[finding.status])
         findings.add_row(status, finding.check, Text(printable(" ".join(told(finding)))))

@@ -74,6 +74,8 @@ def _handler(site: Site, function: Any) -> Function | None:
         return _OF_SKLEARN.get(name)
     if package in ("xgboost", "lightgbm", "catboost") and name == "train":
         return learners.fit
+    if package in ("xgboost", "lightgbm", "catboost") and name.endswith(("DMatrix", "Dataset", "Pool")):
+        return learners.data_set
     if package in ("keras", "tensorflow", "torch"):
         return _seeded_network
     return None

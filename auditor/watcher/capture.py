@@ -42,7 +42,7 @@ def _ids(rows: Rows | None) -> Any:
 
 
 def _fit(fit: Fit) -> dict[str, Any]:
-    names = ("name", "is_supervised", "is_selector", "settings", "search", "is_fold", "has_extras")
+    names = ("name", "is_supervised", "is_selector", "settings", "search", "is_fold", "has_extras", "stopped_on")
     result = {"place": fit.site.place(), "ids": _ids(fit.rows), **{name: getattr(fit, name) for name in names}}
     with contextlib.suppress(Exception):  # such as labels of mixed types
         classes = np.unique(np.asarray(fit.labels))
@@ -148,7 +148,9 @@ def _matrices(fit: Fit, behind: list[Prediction]) -> dict[str, Any]:
     if fit.is_fold:
         result["training_ids"] = behind[0].features.ids
     elif behind and behind[0].features is not None and behind[0].rows is not None:
-        result |= {"scored": _matrix(behind[0].features, names), "scored_ids": behind[0].rows.ids}
+        # A formula is given the whole table, outcome and all, and takes its own columns from it.
+        if np.shape(behind[0].features)[1:] == np.shape(fit.features)[1:]:
+            result |= {"scored": _matrix(behind[0].features, names), "scored_ids": behind[0].rows.ids}
     return result
 
 

@@ -19,7 +19,6 @@ from .scoring import note_comparison
 from .state import Watch
 
 _SCALARS = frozenset([int, float, str, bool, type(None), np.float64, np.int64, np.bool_])
-_HOLDS_ROWS = ("DMatrix", "Dataset", "Pool")  # beside the models of statsmodels
 _MAX_PIECES = 1000
 Operands = list[tuple[Any, Rows]]
 
@@ -88,7 +87,7 @@ class Follower:
     def _follow(self, site: Site, result: Any, operands: Operands, subscript: tuple[Any, ...]) -> Any:
         watch, length = self._watch, length_of(result)
         if length is None:
-            if type(result).__name__.endswith(_HOLDS_ROWS) or type(result).__module__.startswith("statsmodels."):
+            if type(result).__module__.startswith("statsmodels."):
                 watch.registry.set(result, operands[0][1])
             if type(result) is tuple:
                 for item in result:

@@ -24,6 +24,7 @@ _SECONDS_WORTH_KEEPING = 0.2  # a quicker fit is run again rather than loaded
 _MAX_KEPT_BYTES = 1_000_000_000
 _RESTORABLE = ("sklearn.", "xgboost.", "lightgbm.")  # all their fitted state is in their attributes
 _FEATURES, _LABELS = ("X", "x", "data", "exog", "raw_documents", "dtrain", "train_set"), ("y", "Y", "labels")
+_WATCHED_SETS = ("eval_set", "eval_X", "valid_sets", "evals", "validation_data", "X_val")
 _QUIET_KEYWORDS = {"verbose", "plot", "silent"}
 
 
@@ -54,7 +55,7 @@ def _make_room(watch: Watch) -> bool:
 
 
 def pickled(watch: Watch, value: Any) -> bytes | None:
-    if not hasattr(value, "get_params"):
+    if not hasattr(value, "get_params") and type(value).__name__ != "Booster":
         return None
     with contextlib.suppress(Exception):  # such as a model that holds a lambda
         content = pickle.dumps(value, 4)
@@ -74,11 +75,39 @@ def new_fit(watch: Watch, site: Site, model: Any, rows: Rows | None, /, **detail
     return fit
 
 
+def data_set(watch: Watch, site: Site, function: Function, *arguments: Any, **keywords: Any) -> Any:
+    """Follow the making of a booster's DMatrix, Dataset or Pool, which hides what it holds."""
+    result = function(*arguments, **keywords)
+    features, labels = argument(arguments, keywords, 0, _FEATURES), argument(arguments, keywords, 1, ("label",))
+    if (rows := watch.registry.get(features)) is not None:
+        watch.registry.set(result, rows)
+        watch.held[id(result)] = result, features, labels
+    return result
+
+
+def _opened(watch: Watch, model: Any, features: Any, labels: Any) -> tuple[Any, Any]:
+    """Return the predictors and the outcome, also from inside a booster's data set or a model of statsmodels."""
+    if id(features) in watch.held:
+        return watch.held[id(features)][1:]
+    rows = watch.registry.get(model)
+    if rows is not None and hasattr(model, "exog") and len(model.endog) == len(rows.ids):
+        return model.data.orig_exog, model.endog
+    return features, labels
+
+
+def _watched_rows(watch: Watch, given: Any) -> list[Any]:
+    if isinstance(given, (list, tuple)) and watch.registry.get(given) is None:
+        return [ids for each in given for ids in _watched_rows(watch, each)]
+    rows = watch.registry.get(given)
+    return [] if rows is None else [rows.ids]
+
+
 def fit(watch: Watch, site: Site, method: Function, *arguments: Any, **keywords: Any) -> Any:
     """Follow `fit`, `fit_transform` and their kin, and a booster's `train` function."""
     model, key = getattr(method, "__self__", None), site.next_key()
     given = arguments if model is not None else arguments[1:]
     features, labels = argument(given, keywords, 0, _FEATURES), argument(given, keywords, 1, _LABELS)
+    features, labels = _opened(watch, model, features, labels)
     labels = labels if length_of(labels) is not None else None
     inputs = watch.registry.get(features) or watch.registry.get(model)
     outcomes = watch.registry.get(labels)
@@ -89,7 +118,10 @@ def fit(watch: Watch, site: Site, method: Function, *arguments: Any, **keywords:
     extras = len(given) > 2 or bool(keywords.keys() - {*_FEATURES, *_LABELS, *_QUIET_KEYWORDS})
     made = new_fit(watch, site, result if model is None else model, rows, features=copies[0], labels=copies[1])
     made.is_supervised, made.is_selector, made.has_extras = labels is not None, hasattr(model, "get_support"), extras
-    for each in (model, result if length_of(result) is None else None, getattr(model, "best_estimator_", None)):
+    watched = _watched_rows(watch, [*given[3:], *(keywords.get(name) for name in _WATCHED_SETS)])
+    made.stopped_on = np.concatenate(watched) if watched else None
+    parts = getattr(model, "best_estimator_", None), getattr(result, "_results", None)
+    for each in (model, result if length_of(result) is None else None, *parts):
         if each is not None:
             watch.fit_of[id(each)] = each, made
     if hasattr(model, "best_score_") and hasattr(model, "best_params_"):
@@ -172,7 +204,7 @@ def new_prediction(watch: Watch, model: Any, features: Any) -> Rows | None:
     fit, rows = fit_behind(watch, model), watch.registry.get(features)
     if fit is not None and fit.model is None:
         fit.model = pickled(watch, model)
-    watch.predictions.append(Prediction(fit, rows, kept(watch, features)))
+    watch.predictions.append(Prediction(fit, rows, kept(watch, _opened(watch, None, features, None)[0])))
     return None if rows is None else replace(rows, names=None, predictions=frozenset([len(watch.predictions) - 1]))
 
 

@@ -68,6 +68,15 @@ def link(watch: Watch, first: Any, second: Any) -> None:
         watch.links.append((first, second))
 
 
+def rename_rows(watch: Watch, predicted: Rows, ids: Any) -> None:
+    """Where predictors and outcomes come from two files, a row goes by its outcome's id, as it does in a fit."""
+    renamed = dict(zip(predicted.ids.tolist(), ids.tolist()))
+    for prediction in (watch.predictions[number] for number in predicted.predictions):
+        if prediction.rows is not None:
+            own = np.array([renamed.get(each, each) for each in prediction.rows.ids.tolist()])
+            prediction.rows = replace(prediction.rows, ids=own)
+
+
 def pandas_method(watch: Watch, site: Site, method: Function, *arguments: Any, **keywords: Any) -> Any:
     """Follow a method that may work in place or number its rows afresh."""
     table, rows = method.__self__, watch.registry.get(method.__self__)  # type: ignore[attr-defined]
@@ -107,9 +116,11 @@ def merge(watch: Watch, site: Site, function: Function, *arguments: Any, **keywo
     ]
     if known:
         # A table that is looked up repeats its rows, so the other one holds the cases.
-        rows, positions = max(known, key=lambda each: len(np.unique(each[1])))
+        rows, positions = max(known, key=lambda each: (len(np.unique(each[1])), -each[0].ids.max()))
         for other, places in known:
             link(watch, rows.ids[positions], other.ids[places])
+            rename_rows(watch, replace(other, ids=other.ids[places]), rows.ids[positions])
+            rows = replace(rows, predictions=rows.predictions | other.predictions)
         step = Step(site.next_key(), site, "merge", rows.ids, rows.ids[positions])
         names = tuple(map(str, result.columns))
         watch.registry.set(result, replace(rows, ids=step.after, names=names, steps=rows.steps | watch.add_step(step)))

@@ -43,9 +43,9 @@ def _evaluate(
     if own is not None and (own.ids != UNKNOWN).all():
         flags = rows or own
         if len(flags.ids) == len(own.ids) and not np.isin(flags.ids, own.ids).any():
-            _rename_rows(watch, flags, own.ids)
+            replay.rename_rows(watch, flags, own.ids)
         rows = replace(own, predictions=flags.predictions, transforms=flags.transforms)
-    if rows is not None and not rows.predictions:
+    if rows is not None and not rows.predictions and len(np.unique(_array(predicted[0]))) > 1:
         rows = replace(rows, predictions=_predictions_of(watch, rows))
     name = own.names[0] if own is not None and own.names else None
     watch.add_evaluation(
@@ -60,15 +60,6 @@ def _evaluate(
             is_swapped=is_swapped,
         )
     )
-
-
-def _rename_rows(watch: Watch, predicted: Rows, ids: Any) -> None:
-    """Where predictors and outcomes come from two files, a row goes by its outcome's id, as it does in a fit."""
-    renamed = dict(zip(predicted.ids.tolist(), ids.tolist()))
-    for prediction in (watch.predictions[number] for number in predicted.predictions):
-        if prediction.rows is not None:
-            own = np.array([renamed.get(each, each) for each in prediction.rows.ids.tolist()])
-            prediction.rows = replace(prediction.rows, ids=own)
 
 
 def _predictions_of(watch: Watch, rows: Rows) -> frozenset[int]:

@@ -35,6 +35,7 @@ class Fit:
     search: dict[str, Any] | None = None
     model: bytes | None = None  # pickled when it first predicts, or unfitted for a cross-validation
     is_fold: bool = False
+    stopped_on: Any = None  # the ids of the rows that it was given to watch
     has_extras: bool = False  # it was given weights, rows to stop on, or other keywords
 
 
@@ -80,6 +81,7 @@ class Watch:
         self.tables: list[Any] = []
         self.written: dict[str, Rows] = {}
         self.saved_fits: dict[str, Fit] = {}
+        self.held: dict[int, tuple[Any, Any, Any]] = {}  # a booster's data set, with its predictors and outcome
         self.links: list[tuple[Any, Any]] = []  # ids in two tables that were joined row by row
         self.steps: list[Step] = []
         self.fits: list[Fit] = []

@@ -6,10 +6,9 @@ import pytest
 from cases import FOLDS, KNOWN_SPLIT, audit, cv_claim, logistic, numeric, split, status
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as with_sampler
-from lightgbm import LGBMClassifier
 from pytest import approx
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.class_weight import compute_sample_weight
@@ -104,11 +103,6 @@ def test_only_a_script_about_this_model_and_table_clears_it(scripted, tmp_path):
         assert reason in record.finding("selection").remedy
 
 
-def on_a_logged_outcome():
-    amount = np.exp(X.age / 15 + np.random.default_rng(0).normal(0, 0.3, len(X)))
-    return Ridge().fit(X, np.log(amount)), X, amount, f"r2={cross_val_score(Ridge(), X, np.log(amount)).mean():.3f}"
-
-
 def without_its_scaler():
     scaled = (X - X.mean()) / X.std()
     return KNeighborsClassifier(25).fit(scaled, y), X, y, cv_claim(KNeighborsClassifier(25), scaled, y)
@@ -119,22 +113,11 @@ def without_its_weights():
     return logistic().fit(X, y, logisticregression__sample_weight=weights), X, y, "recall=0.55"
 
 
-def without_its_categories():
-    rng = np.random.default_rng(0)
-    table = X.assign(ward=rng.integers(30, size=len(X)))
-    outcome = pd.Series(rng.normal(size=30)[table.ward] + rng.normal(0, 0.5, len(X)) > 0).astype(int)
-    model = LGBMClassifier(n_estimators=15, max_depth=2, min_data_per_group=5, cat_smooth=1, verbose=-1, n_jobs=1)
-    return model.fit(table, outcome, categorical_feature=["ward"]), table, outcome, "auc=0.91"
-
-
-@pytest.mark.parametrize(
-    "build", [on_a_logged_outcome, without_its_scaler, without_its_weights, without_its_categories]
-)
+@pytest.mark.parametrize("build", [without_its_scaler, without_its_weights])
 def test_a_fit_that_cannot_be_repeated_accuses_nobody_and_gives_no_figure(build):
     record = audit(*build(), repeats=1)
     assert (record.verdict, record.estimate) == ("inconclusive", None)
     assert [each.check for each in record.findings if each.status in ("warn", "fail")] == ["reproduction"]
-    assert ("logarithm." in record.reason) == (build is on_a_logged_outcome)
 
 
 def test_balanced_weights_given_to_fit_are_recovered():

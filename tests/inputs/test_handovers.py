@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from cases import KNOWN_SPLIT, audit, logistic, numeric, split, status
+from cases import KNOWN_SPLIT, audit, logistic, numeric, parsed, split, status
 from pytest import approx
 from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -19,7 +19,6 @@ import auditor
 from auditor import InputError
 from auditor.inputs import limits
 from auditor.inputs.claim import parse_claim
-from auditor.inputs.tables.csv_file import parse_csv
 from auditor.tasks import REGRESSION
 
 X, y = numeric()
@@ -220,10 +219,10 @@ def test_any_layout_of_a_table_reads_back_and_any_damage_is_refused_cleanly():
         )
         separator, decimal = [(",", "."), (";", ","), ("\t", "."), ("|", ",")][rng.integers(4)]
         text = rng.choice(["", "\ufeff", "A title\n\n"]) + table.to_csv(index=False, sep=separator, decimal=decimal)
-        pd.testing.assert_frame_equal(parse_csv(text.encode(), "t", target="Y", encoding="utf-8-sig"), table)
+        pd.testing.assert_frame_equal(parsed(text.encode(), "Y"), table)
         damaged = np.frombuffer(text.encode(), np.uint8).copy()
         damaged[rng.integers(len(damaged), size=4)] = rng.choice(list(b'",;\n\r\0 \xff'), 4)
         try:
-            assert len(parse_csv(damaged.tobytes(), "t", target="y", encoding="utf-8-sig").columns) > 0
+            assert len(parsed(damaged.tobytes(), "y").columns) > 0
         except InputError as refusal:
             assert "\n" not in str(refusal)

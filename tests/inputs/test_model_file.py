@@ -51,7 +51,7 @@ def dumped(model, **options):
 
 
 def load(content, trust=False):
-    return load_model(Path("model.joblib"), content, trust=trust)
+    return load_model(Path("model.joblib"), content, trust=trust).content
 
 
 class MakesFolder:
@@ -120,12 +120,15 @@ def test_a_pipelines_cache_is_never_touched(tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
-def test_another_version_is_refused_with_the_one_to_install(monkeypatch):
+@pytest.mark.parametrize(("version", "remedy"), [("1.1.3", "auditor run"), ("1.99.0", "install scikit-learn==1.99.0")])
+def test_settings_that_cannot_be_read_get_a_command_that_works(monkeypatch, tmp_path, version, remedy):
+    model = logistic().fit(X, y)
+    model[-1].class_weight = sklearn.utils.Bunch  # it stands for a class that has since been removed
     with monkeypatch.context() as patch:
-        patch.setattr(sklearn.base, "__version__", "1.1.3")
-        content = dumped(logistic().fit(X, y))
-    with pytest.raises(InputError, match=r"scikit-learn==1\.1\.3"):
-        load(content)
+        patch.setattr(sklearn.base, "__version__", version)
+        joblib.dump(model, tmp_path / "model.joblib")
+    with pytest.raises(InputError, match=remedy):
+        audit(tmp_path / "model.joblib", X, y, "auc=0.7")
 
 
 @pytest.mark.parametrize("content", [b"", b"age,chd\n1,0\n", dumped(np.arange(50))[:-40]])

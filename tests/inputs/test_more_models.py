@@ -84,20 +84,29 @@ def test_other_libraries_searches_are_nested(package):
     if package == "skopt":
         search = library.BayesSearchCV(KNeighborsClassifier(), {"n_neighbors": (1, 40)}, n_iter=3, **common)
     else:
-        space = {"n_neighbors": sys.modules["optuna"].distributions.IntDistribution(1, 40)}
+        space = {"n_neighbors": pytest.importorskip("optuna").distributions.IntDistribution(1, 40)}
         search = library.OptunaSearchCV(KNeighborsClassifier(), space, n_trials=3, **common)
     record = audit(search.fit(X, y), X, y, f"auc={search.best_score_:.5f}", checks=["tuning", "interval"], folds=3)
     assert "best_score_" in record.finding("tuning").summary
     assert "nested" in record.estimate.method
 
 
-def test_a_calibrated_frozen_booster_that_stopped_early_with_weights():
-    frozen, xgboost = pytest.importorskip("sklearn.frozen"), pytest.importorskip("xgboost")
-    booster = xgboost.XGBClassifier(n_estimators=30, max_depth=2, early_stopping_rounds=3)
-    booster.fit(X[:250], y[:250], eval_set=[(X[250:], y[250:])], verbose=False)
-    model = CalibratedClassifierCV(frozen.FrozenEstimator(booster)).fit(X, y)
-    table = X.assign(weight=np.arange(400) % 3 + 1)
-    assert audit(model, table, y, "auc=0.75", weights="weight", checks=["interval"], folds=3).estimate.value > 0.65
+def stopped_early(**keywords):
+    booster = pytest.importorskip("xgboost").XGBClassifier(n_estimators=30, max_depth=2, early_stopping_rounds=3)
+    return booster.fit(X[:320], y[:320], eval_set=[(X[320:], y[320:])], verbose=False, **keywords)
+
+
+def test_a_calibrated_frozen_booster_that_stopped_early_is_nested():
+    model = CalibratedClassifierCV(pytest.importorskip("sklearn.frozen").FrozenEstimator(stopped_early())).fit(X, y)
+    assert audit(model, X, y, "auc=0.78", checks=["interval"], folds=3).estimate.value == pytest.approx(0.8, abs=0.04)
+
+
+def test_a_booster_that_stopped_early_keeps_its_weights():
+    weights = np.where(y == 1, 6.0, 1.0)
+    model = stopped_early(sample_weight=weights[:320])
+    record = audit(model, X.assign(weight=weights), y, "recall=0.8", weights="weight", checks=["interval"], folds=3)
+    assert "fitted with the weights" in " ".join(record.notices)
+    assert record.estimate.value > 0.7
 
 
 @pytest.mark.parametrize("version", ["0.24", "1.3"])

@@ -2,14 +2,13 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from cases import audit, logistic, numeric, split, status
+from cases import audit, logistic, numeric, parsed, split, status
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 import auditor
 from auditor import InputError
 from auditor.examples.table import TARGET
-from auditor.inputs.tables.csv_file import parse_csv
 
 SAVED_AS = {
     "byte-order mark and CRLF": lambda table: "\ufeff" + table.to_csv(index=False, lineterminator="\r\n"),
@@ -39,7 +38,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(folder, form):
     [
         (lambda text: text.replace("ward", "wärd").encode("cp1252"), "--encoding"),
         (lambda text: text.replace("creatinine", "age").encode(), "more than one column named 'age'"),
-        (lambda text: (text + "?,7,88,13,A,0\n").encode(), r"text among the numbers of column 'age' \(data row 401"),
+        (lambda text: (text + "old,7,88,13,A,0\n").encode(), r"text among the numbers of column 'age' \(data row 401"),
         (lambda text: (text + ",7,88,13,A,0\n").encode(), "column 'age' has missing values"),
         (lambda text: (text + "60,7,88,13,A,0,9,9\n").encode(), "do not fit its header"),
         (lambda text: text.splitlines()[0].encode(), "no rows"),
@@ -125,10 +124,10 @@ def test_natural_duplicates_are_not_taken_for_that_mix_up():
 
 @pytest.mark.parametrize("cells", [("1,200.5", "3.5"), ("1.200,5", "3,5"), ("1 200.5", "3.5"), ("1\u202f200,5", "3,5")])
 def test_thousands_separators(cells):
-    table = parse_csv("a;y\n{};0\n{};1\n".format(*cells).encode(), "t", target="y", encoding="utf-8")
+    table = parsed("a;y\n{};0\n{};1\n".format(*cells).encode(), "y")
     assert table.a.tolist() == [1200.5, 3.5]
 
 
 def test_a_comma_that_may_mark_thousands_or_decimals_is_refused():
     with pytest.raises(InputError, match="thousands or decimals"):
-        parse_csv(b"a;y\n1,200;0\n3,500;1\n", "t", target="y", encoding="utf-8")
+        parsed(b"a;y\n1,200;0\n3,500;1\n", "y")

@@ -44,6 +44,14 @@ HONEST = {
             pickle.dump(LogisticRegression().fit(X_train, y_train), file)
         print(pickle.load(open("model.pkl", "rb")).score(X_test, y_test))
     """,
+    "a native booster": """
+        import lightgbm
+        READ
+        XY
+        X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)
+        booster = lightgbm.train({"objective": "binary", "num_leaves": 4}, lightgbm.Dataset(X_train, y_train), 20)
+        print(roc_auc_score(y_test, booster.predict(X_test)))
+    """,
     "a quantity": """
         READ
         train, test = train_test_split(df, random_state=0)
@@ -101,8 +109,7 @@ FLAWED = {
         for _ in range(60):
             X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.1)
             scores.append(LogisticRegression().fit(X_train, y_train).score(X_test, y_test))
-            print(scores[-1])
-        print("Best:", max(scores))
+        print(max(scores))
         """,
     ),
     "a training score": (
@@ -177,3 +184,26 @@ def test_a_metric_with_its_arguments_swapped_is_another_metric(project):
     """
     finding = project.run(project.script(code)).finding("reproduction")
     assert (finding.status, "where the truth belongs" in finding.summary) == ("fail", True)
+
+
+def test_stopping_on_the_test_rows_is_tuning_and_keeps_a_fair_figure(project):
+    code = """
+        from xgboost import XGBClassifier
+        READ
+        XY
+        X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)
+        model = XGBClassifier(max_depth=2, early_stopping_rounds=5).fit(X_train, y_train, eval_set=[(X_test, y_test)])
+        print(roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
+    """
+    record = project.run(project.script(code))
+    assert "eval_set" in project.line(record.finding("tuning").locations[0])
+    assert record.estimate.low < 0.74 < record.estimate.high
+
+
+def test_statsmodels_on_its_own_training_rows(project):
+    code = """
+        import statsmodels.formula.api as smf
+        READ
+        print(mean_squared_error(df.age, smf.ols("age ~ creatinine + readmitted", df).fit().predict(df)))
+    """
+    assert "fitted on" in project.run(project.script(code)).finding("reproduction").summary

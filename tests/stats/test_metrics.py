@@ -22,6 +22,9 @@ SKLEARN = {
     "average_precision": reference.average_precision_score,
     "brier": reference.brier_score_loss,
     "log_loss": reference.log_loss,
+    "npv": partial(reference.precision_score, pos_label=False),
+    "gini": lambda *pair, **weights: 2 * reference.roc_auc_score(*pair, **weights) - 1,
+    "ks": lambda *pair, **weights: np.abs(np.subtract(*reference.roc_curve(*pair, **weights)[:2])).max(),
 }
 every_metric = pytest.mark.parametrize("metric", [find_metric(name) for name in SKLEARN], ids=list(SKLEARN))
 

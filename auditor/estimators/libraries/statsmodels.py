@@ -21,7 +21,7 @@ class Statsmodels(Library):
         if (kind := type(inner).__name__) not in (*_OF_CLASSES, *_OF_A_QUANTITY):
             return model
         assert inner is not None
-        family, names = getattr(inner, "family", None), list(inner.exog_names)
+        family, names = inner.family if kind == "GLM" else None, list(inner.exog_names)
         wrapper = (
             StatsmodelsClassifier
             if kind in _OF_CLASSES or type(family).__name__ == "Binomial"
@@ -54,8 +54,8 @@ class _Wrapper(BaseEstimator):  # type: ignore[misc]
         kind = getattr(import_module("statsmodels.api"), self.kind)
         if self.terms:
             table = features.assign(**{_OUTCOME: labels})
-            # The formula is evaluated here, so it finds this module's np and pd.
-            model = kind.from_formula(f"{_OUTCOME} ~ {self.terms}", table, **self.options)
+            namespace = import_module("patsy").EvalEnvironment([{"np": np, "numpy": np, "pd": pd}])
+            model = kind.from_formula(f"{_OUTCOME} ~ {self.terms}", table, eval_env=namespace, **self.options)
         else:
             model = kind(labels, self._design(features), **self.options)
         return self.holding(model.fit(), np.unique(labels))

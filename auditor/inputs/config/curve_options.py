@@ -20,7 +20,7 @@ class CurveOptions(Struct, frozen=True, kw_only=True):
 
 
 _SHARED = (
-    "data target positive threshold weights group time ignore columns model_key encoding folds seed jobs"
+    "data target positive threshold weights group time ignore columns model_key encoding sheet folds seed jobs"
     " scheduler plain_search trust module"
 )
 CURVE_DOCS = {

@@ -136,4 +136,4 @@ def _refusal(path: Path, error: Exception) -> str:
     if isinstance(error, AttributeError) and "__main__" in str(error):
         name = re.findall(r"attribute '([\w.]+)'", str(error)) or ["code"]
         return f"{path} needs {name[0]} from the script that saved it. Please {own_code}."
-    return f"Cannot load {path} as a joblib, pickle, skops or booster file: {one_line(error)}. Save the model with joblib.dump."
+    return f"Cannot load {path} as a pickle, skops or booster file: {one_line(error)}. Save the model with joblib.dump."

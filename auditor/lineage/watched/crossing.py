@@ -22,23 +22,31 @@ class Crossing:
     places: tuple[Place, ...]
     columns: tuple[str, ...] = ()  # whose values were made from the outcome
     are_few: bool = False
+    is_early_stopping: bool = False
 
 
 def crossing_of(change: Change, score: Score, capture: Capture, program: Program) -> Crossing:
     places, after = _first_differences(change, score, program), change.blinded.capture
+    if _stops_on_scored_rows(score) and (after is None or not changed_columns(capture, after)):
+        return Crossing("tuning", (score.fits[0].place,), is_early_stopping=True)
     if after is None or capture.training is None or after.training is None:
         return Crossing("preprocessing", places)
     if not np.array_equal(capture.training_ids, after.training_ids):
         return Crossing("resampling", places)
     columns = changed_columns(capture, after)
     if not columns:
-        # A fit that watches the scored rows, as in early stopping, leaves no other value to differ.
         return Crossing("tuning", tuple(each for each in places if each != score.place) or (score.fits[0].place,))
     if capture.outcome is not None and capture.outcome.column in columns:
         places = (score.fits[0].place,)  # it was never taken out, so no line put it in
     elif _are_other_columns(capture, after, columns):
         return Crossing("selection", places)
     return Crossing("preprocessing", places, tuple(columns), len(columns) <= _FEW_COLUMNS * len(capture.training))
+
+
+def _stops_on_scored_rows(score: Score) -> bool:
+    return any(
+        fit.stopped_on is not None and np.isin(fit.stopped_on, score.evaluations[0].ids).any() for fit in score.fits
+    )
 
 
 def _are_other_columns(before: Capture, after: Capture, changed: list[str]) -> bool:
@@ -66,4 +74,6 @@ def _first_differences(change: Change, score: Score, program: Program) -> tuple[
         for place in differing
         if place.file != main.file or any(each.holds(place.cell, place.line) for each in needed)
     ]
+    # A lag differs too, but it holds only earlier outcomes.
+    reaching.sort(key=lambda place: place.file == main.file and ".shift(" in program.line(place.cell, place.line))
     return tuple(reaching[:_MAX_PLACES])

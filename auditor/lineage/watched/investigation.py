@@ -163,6 +163,8 @@ class Investigation:
         self.blinding = Found(leak)
         if crossing.are_few and self._can_refit:
             self.tainted, self._prefers_refit = crossing.columns, True
+        elif crossing.is_early_stopping:  # false outcomes would stop it at once, so only a refit can give a figure
+            self._prefers_refit, self._has_no_figure = True, self._has_no_figure or not self._can_refit
         else:
             self._use_blinded_predictions(detection.evidence)
 

@@ -44,7 +44,9 @@ class LeakWriter:
         if capture.outcome is not None and capture.outcome.column in crossing.columns:
             summary = f"The outcome itself, {capture.outcome.column}, is one of the model's columns."
             return self._leak(crossing.kind, summary, list(crossing.places), remedies.DROP_OUTCOME)
-        if crossing.are_few:
+        if crossing.is_early_stopping:
+            cause, advice = "The scored outcomes decide when the fit stops", remedies.STOP_ELSEWHERE
+        elif crossing.are_few:
             cause = f"The values of {listed(crossing.columns, most=3)} are made from the scored outcomes"
         return self._leak(crossing.kind, f"{cause}: shuffling them changes the result.", list(crossing.places), advice)
 

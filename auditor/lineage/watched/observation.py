@@ -29,6 +29,7 @@ class Fit(Struct, frozen=True, eq=False):
     search: Search | None
     is_fold: bool
     has_extras: bool
+    stopped_on: Any
     classes: list[Any] = []
 
 

@@ -17,7 +17,7 @@ from auditor.wording import number
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+\.\d+(?:e[-+]?\d+)?")
 _MAX_SCORES_READ = 400  # of a loop that gives thousands, only the latest can be the result
-_LINES_AFTER = 300
+_LINES_AFTER, _TELLING_DIGITS = 300, 2
 _CONCLUSION = re.compile(r"\b(best|final|highest|winner|selected|chosen)\b", re.IGNORECASE)  # it may repeat a score
 
 
@@ -111,7 +111,14 @@ def _claim(reading: Reading, text: str) -> Claim | None:
 def presented_result(scores: list[Score], shown: list[Shown], positive: Any) -> tuple[Reading, Claim] | None:
     """Return the last held-out score that is printed, or failing that the last that is computed."""
     folds = folds_of_means(scores)
-    shown = [each for each in shown if each.is_conclusion or each.reading.score not in folds]
+    # One fold is no result, unless the script singles it out.
+    of_folds = {each.fresh.text for each in shown if each.reading.score in folds}
+    if (
+        len(of_folds) != 1
+        or len(min(of_folds).strip("-0.")) < _TELLING_DIGITS
+        or any(each.reading.score.is_cross_validated for each in shown)
+    ):
+        shown = [each for each in shown if each.is_conclusion or each.reading.score not in folds]
     if held_out := [each for each in shown if each.reading.score.is_held_out] or shown:
         last = held_out[-1].reading.score
         # A model's first figure is its headline, and a report of many others often follows.

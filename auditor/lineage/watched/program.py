@@ -60,6 +60,9 @@ class Program:
         names += [node.module or "" for node in self._nodes if isinstance(node, ast.ImportFrom) and not node.level]
         return [name for name in dict.fromkeys(names) if name.partition(".")[0] in _PRELOADED]
 
+    def line(self, cell: int | None, number: int) -> str:
+        return "".join(self.sources[cell].split("\n")[number - 1 : number])
+
     def names(self) -> list[str]:
         """Return the script's keywords and the columns that it takes by name, which an error may safely quote."""
         keywords = {node.arg for node in self._nodes if isinstance(node, ast.keyword) and node.arg}

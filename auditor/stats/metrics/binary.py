@@ -31,6 +31,10 @@ def _negative_calls(sample: Sample) -> float:
     return _rows(sample) - _positive_calls(sample)
 
 
+def _rarer_class(sample: Sample) -> float:
+    return min(_positives(sample), _negatives(sample))
+
+
 def _npv(truth: Array, labels: Array, weights: Array) -> Array:
     return scores.precision(~truth, ~labels, weights)
 
@@ -208,7 +212,7 @@ KS = Metric(
     aliases=("ks_statistic", "k_s", "kolmogorov_smirnov"),
     score=_ks,
     needs="scores",
-    interval=bootstrap_of(_ks, highest=1),
+    interval=no_narrower_than(bootstrap_of(_ks, highest=1), wilson_on(_rarer_class)),
     pooled=True,
     constant_answer="mean",
 )
