@@ -11,7 +11,7 @@ Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 
 
-class ModelTerms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ModelTerms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     """The reviewer's terms for the models that match a glob. They replace the policy's own."""
 
     model: Annotated[str, Meta(pattern=r"[^\s./]")]
@@ -20,6 +20,9 @@ class ModelTerms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     positive: str | int | bool | None = None
     threshold: float | None = None
     weights: str | None = None
+    by: tuple[str, ...] | None = None
+    decision_threshold: Share | None = None
+    external: bool | None = None
 
 
 def matches(path: str, pattern: str) -> bool:
@@ -42,6 +45,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
     blocking: tuple[Literal["fail", "warn", "note"], ...] = ("fail", "warn")
     escalate: dict[str, Literal["warn", "fail"]] = {}
     minimum_score: dict[str, float] = {}
+    subgroup_minimum: dict[str, float] = {}
     require_script: bool = False
     require_run: bool = False
     allow_run: bool = False
@@ -52,6 +56,9 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
     positive: str | int | bool | None = None
     threshold: float | None = None
     weights: str | None = None
+    by: tuple[str, ...] = ()
+    decision_threshold: Share | None = None
+    external: bool = False
     models: tuple[ModelTerms, ...] = ()
     confidence: Annotated[float, Meta(ge=0.5, lt=1)] = 0.95
     margin: Share = 0.05

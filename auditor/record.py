@@ -39,6 +39,7 @@ class Histogram(Struct, frozen=True, tag="histogram", tag_field="kind"):
     edges: list[float]
     counts: list[int]
     marks: list[Point]
+    counted: str = "Runs"
 
 
 class Series(Struct, frozen=True):
@@ -61,6 +62,7 @@ class Curve(Struct, frozen=True, tag="curve", tag_field="kind"):
     marks: list[Point] = []  # each sits on the first series, at x = value
     reference: Point | None = None
     is_log: bool = False
+    y_range: tuple[float, float] | None = None
 
 
 Chart = IntervalChart | Histogram | Curve
@@ -167,6 +169,10 @@ class Subject(Struct, frozen=True, kw_only=True):
     positives: int | None
     columns: int
     ignored: list[str] = []
+    name: str = ""
+    purpose: str = ""
+    period: str = ""  # of the time column
+    commit: str = ""  # of the repository that holds the model
 
 
 class InputHash(Struct, frozen=True):

@@ -8,7 +8,7 @@ from auditor.record import ClaimRecord, Estimate, Finding, Verdict
 from auditor.wording import listed, with_range
 
 _MAX_STEPS = 4
-_ASKED_FOR = ("rule", "versus", "holdout", "claim-files", "declarations")
+_ASKED_FOR = ("rule", "versus", "holdout", "claim-files", "declarations", "subgroups", "net-benefit", "external")
 _SEVERITIES = {"fail": 0, "warn": 2}
 # A named cause comes first. Then come the symptoms, then a model that is of no use, and only then a lack of rows.
 _ORDER = ("", "reproduction", "no-skill", "interval", "test-size")

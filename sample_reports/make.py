@@ -20,6 +20,7 @@ SAMPLES = {
     "pass-regression": examples.length_of_stay,
     "inconclusive": examples.small_holdout,
     "inconclusive-rule": examples.no_better_than_the_rule,
+    "inconclusive-subgroup": examples.poor_at_one_site,
     "fail-tuning": examples.unnested_tuning,
     "fail-selection": examples.leaked_selection,
 }

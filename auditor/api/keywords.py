@@ -34,6 +34,11 @@ class FittingKeywords(SharedKeywords, total=False):
 
 
 class ReviewKeywords(SharedKeywords, total=False):
+    name: str | None
+    purpose: str | None
+    by: Names | None
+    decision_threshold: float | None
+    external: Any
     rule: str | None
     knowledge: FilePath | Mapping[str, Any] | None
     policy: FilePath | Mapping[str, Any] | None

@@ -2,16 +2,20 @@
 
 import platform
 import shlex
+import shutil
+import subprocess
 import sys
 from collections.abc import Mapping
 from numbers import Number
+from pathlib import Path
 from typing import Any
 
 from auditor.estimators.introspection import describe, walk_estimators
 from auditor.estimators.libraries import LIBRARIES, library_of
 from auditor.inputs.case import Case
-from auditor.inputs.config.options import Doc, flag
+from auditor.inputs.config.options import Doc, Options, flag
 from auditor.inputs.files import is_path
+from auditor.inputs.levels import span_of
 from auditor.record import Subject
 from auditor.version import VERSION, library_versions
 from auditor.wording import shown_path
@@ -31,7 +35,21 @@ def subject_of(*cases: Case) -> Subject:
         positives=int(outcome.truth.sum()) if outcome.task.has_event else None,
         columns=len(case.columns.candidates),
         ignored=list(case.columns.ignored),
+        name=case.options.name or "",
+        purpose=case.options.purpose or "",
+        period="" if case.times is None else span_of(case.times),
+        commit=_commit_of(case.options),
     )
+
+
+def _commit_of(options: Options) -> str:
+    """Return the commit that is checked out where the model's file is, or nothing."""
+    file = next(filter(is_path, (options.model, options.predictions, options.run)), None)
+    if file is None or shutil.which("git") is None:
+        return ""
+    folder = Path(file).absolute().parent
+    command = ["git", "-c", "safe.directory=*", "-C", str(folder), "rev-parse", "--verify", "--quiet", "HEAD"]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
 
 
 def _model_of(case: Case) -> str:

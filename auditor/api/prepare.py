@@ -7,12 +7,14 @@ from functools import partial
 from auditor.evaluation.set_aside import with_ignored_columns_tried
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
+from auditor.inputs.external import with_external_rows
 from auditor.leakage.catalogue import LEAKS
 from auditor.leakage.suspects import with_suspects_tried
 from auditor.leakage.target import TARGET_LEAKAGE
 from auditor.policy import Policy
 from auditor.reconstruction.column_recovery import with_columns_found
 from auditor.reconstruction.logged_target import with_target_scale_found
+from auditor.reconstruction.other_readings import with_reading_found
 from auditor.reconstruction.split_recovery import with_test_rows_found
 from auditor.reconstruction.weighting import with_weights_settled
 from auditor.refit.cache import RefitCache
@@ -23,6 +25,8 @@ def prepared(refits: RefitCache, claims: list[Claim]) -> RefitCache:
     steps: list[Callable[[RefitCache], Case]] = [
         with_columns_found,
         partial(with_target_scale_found, claims=claims),
+        partial(with_reading_found, claims=claims),
+        lambda refits: with_external_rows(refits.case),
         partial(with_test_rows_found, claims=claims),
         with_weights_settled,
     ]

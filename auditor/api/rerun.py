@@ -33,6 +33,7 @@ def rerun(record: Record, paths: dict[str, Any], own: dict[str, Any]) -> tuple[R
     record = msgspec.structs.replace(record, policy=resolved_policy(record.policy))
     old, new = (msgspec.json.decode(msgspec.json.encode(each)) for each in (record, again))
     for fields in (old, new):
+        del fields["subject"]["commit"]  # the repository may have moved on
         # What became of other claim files is known only under the gate.
         fields["findings"] = {each["check"]: each for each in fields["findings"] if each["check"] != "claim-files"}
     ignored = list(_MAY_DIFFER)

@@ -39,6 +39,9 @@ def _run(check: Check, refits: RefitCache) -> Finding:
         return Finding(
             status="skipped", summary="Not named in --checks.", remedy="Run the audit again without --checks."
         )
+    if refits.case.is_declared_external and check.is_about_the_making:
+        summary = "Not examined: it cannot flatter rows that the reviewer declares to be external."
+        return Finding(status="note", summary=summary, basis="declared")
     if refits.case.stored is not None and check.needs_training_rows:
         return Finding(status="skipped", summary=no_recipe(refits.case))
     try:
@@ -85,7 +88,7 @@ def _labelled(finding: Finding, check: Check, policy: Policy) -> Finding:
         check=check.name,
         title=check.title,
         why=check.sections.get("Why it matters", ""),
-        required=check.name in policy.required or check.is_demand,
+        required=check.name in policy.required or check.is_demand or (check.name == "subgroups" and bool(policy.by)),
         by_policy=check.is_demand or finding.by_policy,
         figures={name: value for name, value in figures.items() if isfinite(value)},
     )

@@ -9,7 +9,7 @@ from sklearn.compose import ColumnTransformer
 from auditor.estimators.features import positions_of
 from auditor.estimators.introspection import is_sampler, pipeline_steps
 from auditor.estimators.libraries import library_of
-from auditor.estimators.libraries.base import ColumnType
+from auditor.estimators.libraries.base import ColumnType, Dtype
 
 # These give back the columns and the levels that they were given, so a later step's levels are the table's own.
 _KEEP_LEVELS = ("Imputer", "RareLabelEncoder", "MissingIndicator")
@@ -22,7 +22,9 @@ def column_types(model: Any, names: Sequence[str]) -> dict[str, ColumnType]:
     for name, own in _through(model, list(names)):
         earlier = found.get(name, ColumnType())
         levels = tuple(dict.fromkeys([*earlier.levels, *own.levels]))
-        found[name] = ColumnType(levels, earlier.is_text or own.is_text, earlier.dtype or own.dtype)
+        found[name] = ColumnType(
+            levels, earlier.is_text or own.is_text, earlier.dtype or own.dtype, earlier.knows_none or own.knows_none
+        )
     return {name: each for name, each in found.items() if name in names}
 
 
@@ -53,9 +55,9 @@ def _of_step(step: Any, names: list[str]) -> Iterator[tuple[str, ColumnType]]:
                 yield from _through(branch, own)
                 yield from _by_selector(stated.get(label), own)
     elif type(step).__name__.startswith("HistGradientBoosting") and getattr(step, "_preprocessor", None) is not None:
-        dtype = "category" if str(step.categorical_features) in ("from_dtype", "warn") else None
+        dtype: Dtype = "category" if str(step.categorical_features) in ("from_dtype", "warn") else None
         for name, own_type in _of_step(step._preprocessor, names):
-            yield name, ColumnType.of(own_type.levels, dtype)  # type: ignore[arg-type]
+            yield name, ColumnType.of(own_type.levels, dtype)
     elif isinstance(members := getattr(step, "named_estimators_", None), dict):
         for member in members.values():
             yield from _through(member, names)

@@ -116,9 +116,14 @@ def measure(refits: RefitCache, metric: Metric) -> Measurement:
 
 
 def measure_run(refits: RefitCache, run: FoldPredictions, metric: Metric, *, is_widened: bool) -> Measurement:
-    case, level = refits.case, refits.policy.confidence
     if np.ptp(run.truth[run.rows].astype(float)) == 0:
         raise RefitError("All the scored rows have the same outcome. Check that the time column does not follow it.")
+    return measure_any_rows(refits, run, metric, is_widened=is_widened)
+
+
+def measure_any_rows(refits: RefitCache, run: FoldPredictions, metric: Metric, *, is_widened: bool) -> Measurement:
+    """Return the score with its interval, which allows for groups, time and weights. The rows may be of one class."""
+    case, level = refits.case, refits.policy.confidence
     sample = run.sample(metric, case.options.seed)
     z, clusters = z_for(level), case.structure.at(run.rows).clusters()
     if clusters is not None or sample.weights is not None:

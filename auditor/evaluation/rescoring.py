@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from auditor.errors import InputError
 from auditor.inputs.case import Case
+from auditor.inputs.tables.table import find_column
+from auditor.policy import Policy
 from auditor.refit.results import Fold, FoldPredictions
 from auditor.stats.types import Array
+from auditor.tasks.outcome import read_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +20,24 @@ class Terms:
 
 def declared_terms(case: Case) -> Terms:
     return Terms(False, case.outcome.threshold, case.outcome.weights)
+
+
+def reviewers_terms(case: Case, policy: Policy) -> Terms:
+    if policy.weights is not None:
+        weights = read_weights(case.table[find_column(case.table, policy.weights, "The data")])
+    else:
+        weights = None
+    if not case.outcome.task.has_event:
+        return Terms(False, None, weights)
+    if policy.positive is None:
+        is_same_event: bool | None = case.outcome.is_usual_event
+    else:
+        is_same_event = case.outcome.is_event(policy.positive)
+    if is_same_event is None:
+        raise InputError(
+            f"The policy's positive must be a label of '{case.outcome.name}': {' or '.join(case.outcome.class_names)}."
+        )
+    return Terms(not is_same_event, policy.threshold, weights)
 
 
 def on_terms(run: FoldPredictions, terms: Terms) -> FoldPredictions:

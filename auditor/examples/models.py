@@ -53,6 +53,20 @@ def sound_claim() -> Example:
     return Example(story, model.fit(features, outcome), table, f"roc_auc={score:.3f}", {"claimed-cv": "stratified:5"})
 
 
+def poor_at_one_site() -> Example:
+    table, rng = patients(2400, 0.3, signal=1.5, seed=9), np.random.default_rng(9)
+    table["sex"] = rng.choice(["female", "male"], len(table))
+    table["site"] = rng.choice(["east", "north", "south", "west"], len(table), p=[0.3, 0.3, 0.28, 0.12])
+    is_west = table["site"] == "west"
+    table.loc[is_west, TARGET] = rng.permutation(table.loc[is_west, TARGET].to_numpy())
+    features, outcome, model = table.drop(columns=[TARGET, "sex", "site"]), table[TARGET], _logistic_with_wards()
+    score = cross_val_score(model, features, outcome, cv=_FOLDS, scoring="roc_auc").mean()
+    about = {"name": "Readmission risk", "purpose": "choose patients for a follow-up call", "by": ["sex", "site"]}
+    story = "A sound model of 2,400 made-up patients, which knows nothing about those of one site."
+    protocol = {"claimed-cv": "stratified:5", "decision-threshold": 0.25, **about}
+    return Example(story, model.fit(features, outcome), table, f"roc_auc={score:.3f}", protocol)
+
+
 def small_holdout() -> Example:
     table = patients(400, 0.15, signal=1.3, seed=2)
     train, test = train_test_split(table, test_size=0.2, stratify=table[TARGET], random_state=0)

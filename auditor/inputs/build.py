@@ -1,5 +1,6 @@
 """From the options to a case for each claim."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from auditor.errors import InputError
+from auditor.estimators.introspection import pipeline_steps
 from auditor.inputs.case import Case
 from auditor.inputs.claim import metric_name, parse_claim
 from auditor.inputs.config.options import Options
@@ -22,7 +24,7 @@ from auditor.inputs.structure import read_structure
 from auditor.inputs.tables.cells import text_columns, typed_cells
 from auditor.inputs.tables.columns import match_columns
 from auditor.inputs.tables.held_out import Joined, join, read_test_table
-from auditor.inputs.tables.table import Table, read_table
+from auditor.inputs.tables.table import Table, is_unnamed, read_table
 from auditor.inputs.trial_run import fitted_afresh, scorable
 from auditor.stats.metrics.metric import Metric
 from auditor.tasks import REGRESSION
@@ -92,6 +94,20 @@ def _refuse_without_probabilities(case: Case, metric: Metric) -> None:
 def case_from_model(options: Options, model: Model, metrics: Sequence[str], data: Table | None = None) -> Case:
     """Return the case of a model, scored by the first of `metrics`, with no claim."""
     data, model = data or _read_data(options, model), replace(model, takes_sparse=issparse(options.data))
+    try:
+        return _case_on(data, options, model, metrics)
+    except InputError:
+        if model.column_names is None or hasattr(pipeline_steps(model.estimator)[0], "n_features_in_"):
+            raise
+        # The names are those of a later step. The author's own first step may make some of them, or need others.
+        with contextlib.suppress(InputError):
+            offered = [name for name in data.frame.columns if name not in (data.target, *options.ignore)]
+            names = options.columns or tuple(name for name in offered if not is_unnamed(name))
+            return _case_on(data, options, replace(model, column_names=names, width=len(names)), metrics)
+        raise
+
+
+def _case_on(data: Table, options: Options, model: Model, metrics: Sequence[str]) -> Case:
     tables = [data]
     if options.test is None and options.test_sheet is None:
         joined = Joined(tables[0].frame, tables[0].outcome)
@@ -108,6 +124,7 @@ def case_from_model(options: Options, model: Model, metrics: Sequence[str], data
         ignore=options.ignore,
         stated=options.columns or model.listed_columns,
         structural=structure.columns + weights,
+        described_by=options.by,
     )
     if not model.is_fitted and data.has_names and columns.mismatch is None and model.form != "text":
         model, columns = replace(model, column_names=columns.taken), replace(columns, notices=())
@@ -127,7 +144,7 @@ def case_from_model(options: Options, model: Model, metrics: Sequence[str], data
         inputs=tuple(filter(None, [model.hash, *(table.hash for table in tables)])),
         notices=notices,
     )
-    if model.saved_by:
+    if model.saved_by and not model.is_fitted:
         case = fitted_afresh(case)
     if case.model.is_fitted and columns.mismatch is None:
         return scorable(case)

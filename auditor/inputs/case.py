@@ -1,6 +1,8 @@
 """The case: everything that was handed over, read and checked."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,9 @@ from auditor.inputs.config.options import Options
 from auditor.inputs.dataset import Dataset
 from auditor.inputs.design import CrossValidation, Design, Holdout, Split
 from auditor.inputs.expression import Evaluated
+from auditor.inputs.files import is_path
 from auditor.inputs.knowledge import Knowledge
+from auditor.inputs.levels import Levels
 from auditor.inputs.models.model import Form, Model
 from auditor.inputs.script import Script
 from auditor.inputs.structure import Suspect
@@ -61,6 +65,9 @@ class Case(Dataset):
     rule: Evaluated | None = None
     rival: "Case | StoredRival | None" = None
     untouched: "Case | None" = None  # this one, with the rows of --holdout as its test rows
+    external: "Case | None" = None  # the same model on the rows of --external
+    subgroups: Mapping[str, Levels] = field(default_factory=dict)  # by column
+    times: "pd.Series[Any] | None" = None  # the column of --time, as it was read
     knowledge: Knowledge | None = None
     suspects: tuple[Suspect, ...] = ()
     dropped_claims: tuple[DroppedClaim, ...] = ()
@@ -84,6 +91,14 @@ class Case(Dataset):
     @property
     def can_refit(self) -> bool:
         return isinstance(self.predictor, Model) and self.predictor.can_refit
+
+    @property
+    def is_declared_external(self) -> bool:
+        """Whether the reviewer says that the stored predictions are for rows which had no part in the model."""
+        stored, external = self.options.predictions, self.options.external
+        if is_path(stored) and is_path(external):
+            return Path(stored).resolve() == Path(external).resolve()
+        return stored is not None and stored is external
 
     def with_claim(self, claim: Claim) -> "Case":
         return replace(self, stated_claim=claim, metric=claim.metric)

@@ -1,4 +1,4 @@
-"""Adding to a case what it is to be compared with: a rule, another model, prior knowledge or untouched rows."""
+"""Adding to a case its subgroups, and what it is compared with: a rule, a model, knowledge or untouched rows."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +15,10 @@ from auditor.inputs.design import Holdout
 from auditor.inputs.expression import Evaluated, evaluate
 from auditor.inputs.files import hash_file, is_path
 from auditor.inputs.knowledge import read_knowledge
+from auditor.inputs.levels import levels_of
 from auditor.inputs.models.model import read_model
 from auditor.inputs.tables.stored import read_stored
-from auditor.inputs.tables.table import read_table
+from auditor.inputs.tables.table import find_column, read_table
 from auditor.names import Lookup
 from auditor.stats.types import Array
 from auditor.tasks import MULTICLASS
@@ -28,6 +29,13 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 
 def with_rivals(case: Case) -> Case:
     options, columns = case.options, case.table.drop(columns=case.outcome.name, errors="ignore")
+    names = [find_column(case.table, name, "The data") for name in options.by]
+    times = None if case.structure.time_column is None else case.table[case.structure.time_column]
+    case = replace(case, subgroups={name: levels_of(case.table[name]) for name in names}, times=times)
+    if case.outcome.name in names:
+        raise InputError(f"--by cannot name the outcome, {case.outcome.name}. Name a column that describes the rows.")
+    if options.decision_threshold is not None and not case.outcome.task.has_event and options.policy is None:
+        raise InputError("--decision-threshold applies only to a model of two classes. Leave it out.")
     if options.rule is not None:
         case = replace(case, rule=_rule(options.rule, columns, case))
     if options.disagreements is not None:

@@ -33,7 +33,7 @@ def case_from_predictions(options: Options, metrics: Sequence[str]) -> Case:
     )
     structure = read_structure(table.frame, stored.name, group=options.group, time=options.time)
     aside = {table.target, *structure.columns, *weights}
-    own = table.frame[[column for column in stored.frame.columns if column not in aside]]
+    own = table.frame[[column for column in stored.frame.columns if column not in (*aside, *options.by)]]
     predictions, notice = read_stored(own, stored.name, outcome, options.predicted)
     first, *later = repeats_in(table.frame, stored.name) or [np.arange(len(own))]
     if later:

@@ -79,7 +79,7 @@ def read_structure(frame: pd.DataFrame, table: str, *, group: str | None, time: 
 
 def time_ranks(values: "pd.Series[Any]") -> Array:
     """Return the rank of each row's time. Raises InputError if the column cannot be put in order."""
-    return _numbered(_as_times(_complete(values, "--time")), _MIN_TIMES, "--time")
+    return _numbered(as_times(_complete(values, "--time")), _MIN_TIMES, "--time")
 
 
 def _complete(values: "pd.Series[Any]", option: str) -> "pd.Series[Any]":
@@ -95,7 +95,7 @@ def _numbered(values: "pd.Series[Any]", least: int, option: str) -> Array:
     return np.asarray(codes)
 
 
-def _as_times(values: "pd.Series[Any]") -> "pd.Series[Any]":
+def as_times(values: "pd.Series[Any]") -> "pd.Series[Any]":
     if is_numeric_dtype(values) or values.dtype.kind in "mM":
         return values
     readings = read_dates(values)

@@ -45,6 +45,7 @@ class Watched:
     refit_undoes_leaks: bool
     tainted: tuple[str, ...]
     made_columns: frozenset[str]  # the script computed them, and blinding has shown that it did so honestly
+    takes_columns_as_read: bool  # so the model can score another file's rows
     oversampling: Oversampling | None
     is_plain_fit: bool  # `fit` was given the table and the outcome, and nothing else
     why_no_model: str

@@ -35,7 +35,7 @@ def choice_on_test_rows(refits: RefitCache) -> Detection[ChoiceOnTestRows]:
     for tuner in filter(lambda tuner: tuner.has_one_split, tuners_of(case.model.estimator)):
         for run in (refits.saved_run(case.split.test), replay(refits).run):
             for metric in filter(run.supports, case.outcome.task.metrics):
-                score = run.score(metric)
+                score = run.pooled_scores(metric)[0]  # NaN where this metric is undefined
                 if 0 < score != 1 and any(abs(best - score) < _SAME * score for best in tuner.best_scores_for(metric)):
                     summary = (
                         f"{tuner.name} chose among its {tuner.choice} on the test rows: its "

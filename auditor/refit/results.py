@@ -53,6 +53,12 @@ class FoldPredictions:
     def without(self, rows: Array) -> "FoldPredictions":
         return self.changed(lambda fold: fold.at(~np.isin(fold.rows, rows)))
 
+    def pooled(self, is_kept: Array | None = None) -> "FoldPredictions":
+        """Return each repeat as one fold, of the rows that are marked among all those of the case."""
+        return replace(
+            self, repeats=[[each if is_kept is None else each.at(is_kept[each.rows])] for each in self._pooled]
+        )
+
     def from_other_side(self) -> "FoldPredictions":
         return replace(
             self.changed(lambda fold: Fold(fold.rows, fold.predictions.from_other_side())), truth=~self.truth

@@ -172,7 +172,7 @@ def _histogram(chart: Histogram, narrow: bool) -> Axes:
     )
     ends = [*chart.edges, *(mark.value for mark in chart.marks)]
     pad, top = 0.08 * (max(ends) - min(ends)), max(chart.counts) * 1.1
-    axes.set(xlim=(min(ends) - pad, max(ends) + pad), ylim=(0, top), xlabel=chart.axis, ylabel="Runs")
+    axes.set(xlim=(min(ends) - pad, max(ends) + pad), ylim=(0, top), xlabel=chart.axis, ylabel=chart.counted)
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     for mark in chart.marks:
         colour, _ = _TONES[mark.tone]
@@ -207,6 +207,8 @@ def _curve(chart: Curve, narrow: bool) -> Axes:
         elif series.low:
             axes.fill_between(series.x, series.low, series.high, color=colour, alpha=0.16, linewidth=0)
     axes.set(xlabel=chart.x_axis, ylabel=chart.y_axis)
+    if chart.y_range:
+        axes.set_ylim(chart.y_range)
     if chart.is_log:
         axes.set_xscale("log")
         decades = np.log10(axes.get_xlim()[1] / axes.get_xlim()[0])

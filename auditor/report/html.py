@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from datetime import date
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -29,6 +30,8 @@ def _environment() -> Environment:
         "curve_table": summary.curve_table,
         "meaning": summary.meaning,
         "stated_terms": summary.stated_terms,
+        "identity": summary.identity,
+        "title_of": summary.title_of,
         "rests_on": summary.rests_on,
         "waived_by": summary.waived_by,
         "short_hashes": summary.short_hashes,
@@ -58,7 +61,7 @@ def render(record: AnyRecord, *, for_print: bool) -> str:
     attention = summary.needing_attention(record)
     detailed = [finding for finding in attention if finding.status != "skipped" or finding.crashed]
     skipped = [finding for finding in record.findings if finding.status == "skipped"]
-    illustrated = [each for each in record.findings if each not in detailed and each.chart]
+    others = [finding for finding in record.findings if finding not in detailed + skipped]
     return (
         _environment()
         .get_template("audit.html.j2")
@@ -67,8 +70,8 @@ def render(record: AnyRecord, *, for_print: bool) -> str:
             sentences=summary.headline_parts(record),
             key_figures=summary.key_figures(record),
             detailed=detailed,
-            illustrated=illustrated,
-            others=[finding for finding in record.findings if finding not in detailed + illustrated + skipped],
+            others=others,
+            today=date.today(),
             skipped=skipped,
             for_print=for_print,
         )

@@ -1,4 +1,4 @@
-"""Which checks bear on the items of two published lists. An audit is evidence for an item, and does not complete it."""
+"""Which checks bear on the items of three published lists. An audit is evidence for an item, and no more."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,22 @@ _LISTS = {
         ("L2", "Illegitimate columns", "target-proxy"),
         ("L3.1", "Leakage from the future", "time-order"),
         ("L3.2", "Dependent rows", "groups"),
-        ("L3.3", "A biased test sample", ""),
+        ("L3.3", "A biased test sample", "shift external"),
+    ],
+    "TRIPOD+AI": [
+        ("7", "Data preparation", "preprocessing overlap"),
+        ("8a", "Outcome and time horizon", "censoring"),
+        ("9a", "Pre-selection of predictors", "selection"),
+        ("9b", "When predictors were measured", "target-proxy"),
+        ("10, 21", "Sample size and events", "event-budget test-size"),
+        ("12a", "Partition of the data", "protocol groups time-order"),
+        ("12c", "Tuning and internal validation", "tuning blinding"),
+        ("12e", "Calibration and clinical utility", "calibration net-benefit"),
+        ("13", "Class imbalance", "resampling"),
+        ("15", "Output and thresholds", "operating-point"),
+        ("16, 20c", "Training against evaluation data", "shift"),
+        ("23a", "Performance, with intervals", "interval external"),
+        ("14, 23a, 23b", "Fairness, subgroups and clusters", "subgroups"),
     ],
 }
 

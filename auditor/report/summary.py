@@ -65,6 +65,8 @@ def rests_on(record: Record) -> str:
     """Return what a pass rests on, and what that cannot rule out. It is empty for any other verdict."""
     if record.verdict != "pass" or record.evidence is None:
         return ""
+    if any(each.check == "external" and each.basis == "declared" for each in record.findings):
+        return "It rests on stored predictions, and on the reviewer's word that their rows had no part in the model."
     unseen = [
         _NOT_RULED_OUT[each.check] for each in record.findings if each.not_ruled_out and each.check in _NOT_RULED_OUT
     ]
@@ -97,6 +99,22 @@ def overall(records: Sequence[Record]) -> str:
 
 def model_name(record: Record) -> str:
     return record.inputs[0].name
+
+
+def identity(record: Record) -> str:
+    """Return what is being signed: the model's kind and file, the period of its data, and the commit."""
+    subject = record.subject
+    parts = [shorten(subject.model, 90)]
+    if model_name(record) != "(in memory)":
+        parts.append(f"in {shorten(model_name(record), 60)}")
+    if subject.commit:
+        parts.append(f"at commit {subject.commit[:10]}")
+    return ", ".join(parts) + "." + (f" The data is from {subject.period}." if subject.period else "")
+
+
+def title_of(subject: Subject) -> str:
+    """Return the model's name and purpose, as far as they were given."""
+    return ": ".join(filter(None, [shorten(subject.name, 60), shorten(subject.purpose, 160)]))
 
 
 def short_hashes(record: Record) -> str:
@@ -165,8 +183,9 @@ def _interval(record: Record) -> KeyFigure:
     if honest is None:
         return KeyFigure(title, "–", "No honest figure", status)
     digits = digits_for(honest.low, honest.high)
-    detail = f"The claimed {record.claim.text} lies {'outside' if status == 'warn' else 'within'} this range."
-    if status != "warn" and not honest.low <= record.claim.value <= honest.high:
+    is_within = honest.low <= record.claim.value <= honest.high
+    detail = f"The claimed {record.claim.text} lies {'within' if is_within else 'outside'} this range."
+    if status != "warn" and not is_within:
         detail = f"The range of true scores that {honest.rows:,} rows support."
     return KeyFigure(title, f"{number(honest.low, digits)} to {number(honest.high, digits)}", detail, status)
 

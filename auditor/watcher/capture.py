@@ -149,7 +149,8 @@ def _matrices(fit: Fit, behind: list[Prediction]) -> dict[str, Any]:
         result["training_ids"] = behind[0].features.ids
     elif behind and behind[0].features is not None and behind[0].rows is not None:
         # A formula is given the whole table, outcome and all, and takes its own columns from it.
-        if np.shape(behind[0].features)[1:] == np.shape(fit.features)[1:]:
+        is_alike = np.shape(behind[0].features)[1:] == np.shape(fit.features)[1:]
+        if is_alike:
             result |= {"scored": _matrix(behind[0].features, names), "scored_ids": behind[0].rows.ids}
     return result
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from cases import KNOWN_SPLIT, audit, numeric, split
 from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -166,3 +167,50 @@ def test_a_logged_target_is_scored_on_the_claims_scale(forward, inverse, is_scor
     records = auditor.audit(model, X[:200], y[:200], test=(X[200:], y[200:]), claim=claims, checks=["reproduction"])
     assert [each.finding("reproduction").status for each in records] == ["pass", "pass"]
     assert ("scale" in records[0].claim.label) == is_scored_logged
+
+
+@pytest.mark.parametrize(
+    "levels", [["a", None, "b", "c"], list(pd.date_range("2024-01-01", periods=4))], ids=["None", "dates"]
+)
+def test_levels_that_a_file_cannot_spell(tmp_path, levels):
+    X, y = with_codes(levels, object if None in levels else "datetime64[ns]")
+    X["code"] = X["code"].where(X["code"].notna(), None)
+    X_train, X_test, y_train, y_test = split(X, y)
+    model = encoded(OneHotEncoder(handle_unknown="ignore")).fit(X_train, y_train)
+    record = from_files(tmp_path, model, X, y, "auc=0.5", **KNOWN_SPLIT)
+    assert record.finding("reproduction").figures["reproduced"] == pytest.approx(
+        roc_auc_score(y_test, model.decision_function(X_test))
+    )
+
+
+def test_columns_by_position(tmp_path):
+    X, y = with_codes(LEVELS["whole numbers"], int)
+    model = encoded(OneHotEncoder(), [4]).fit(X.to_numpy(), y)
+    assert from_files(tmp_path, model, X, y, "auc=0.85").estimate.value > 0.8
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_lightgbms_own_file_keeps_its_categories(tmp_path, ordered):
+    X, y = with_codes(LEVELS["whole numbers"], pd.CategoricalDtype([10, 3, 21, 7], ordered))
+    X_train, X_test, y_train, y_test = split(X := X.rename(columns={"code": "risk band"}), y)
+    model = MODELS["LightGBM"]()[1].fit(X_train, y_train)
+    model.booster_.save_model(tmp_path / "model.txt")
+    X.assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+    record = audit(tmp_path / "model.txt", tmp_path / "data.csv", "y", "auc=0.5", checks=["interval"], **KNOWN_SPLIT)
+    assert record.estimate.value == pytest.approx(roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
+
+
+class AddsASum(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return X.assign(total=X.age + X.creatinine)
+
+
+def test_an_own_first_step_that_adds_a_column():
+    X, y = numeric()
+    model = make_pipeline(AddsASum(), LogisticRegression()).fit(X, y)
+    assert audit(model, X, y, "auc=0.8").estimate.value == pytest.approx(
+        cross_val_score(model, X, y, scoring="roc_auc").mean(), abs=0.02
+    )

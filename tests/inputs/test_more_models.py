@@ -156,3 +156,16 @@ joblib.dump(make_pipeline(FunctionTransformer(stretch), LinearRegression()).fit(
         model = read_model(folder / "model.joblib", trust=True, module=folder / "train.py")
         assert model.estimator[0].transform(np.ones((1, 2))).tolist() == [[2 * factor] * 2]
         assert not (folder / "ran").exists()
+
+
+def test_a_native_booster_as_its_author_used_it():
+    xgboost, amounts = pytest.importorskip("xgboost"), X["age"] - 64 + 5 * y
+    rows, stop, test = (
+        xgboost.DMatrix(X[part], amounts[part]) for part in (slice(250), slice(250, 320), slice(320, None))
+    )
+    booster = xgboost.train(
+        {"max_depth": 5}, rows, 60, evals=[(stop, "stop")], early_stopping_rounds=8, verbose_eval=False
+    )
+    score = np.sqrt(np.mean((booster.predict(test) - amounts[320:]) ** 2))
+    record = audit(booster, X[:320], amounts[:320], f"rmse={score:.4f}", test=(X[320:], amounts[320:]), checks=CHECKS)
+    assert record.finding("reproduction").status == "pass"

@@ -1,10 +1,10 @@
 import numpy as np
 
-from auditor.evaluation.estimate import basis, measure
-from auditor.inputs.case import Case
+from auditor.evaluation.estimate import basis, is_cross_validated, measure_run
 from auditor.privacy import MAX_HIDDEN_ROWS
 from auditor.record import Curve, Finding, Series
 from auditor.refit.cache import RefitCache
+from auditor.refit.results import FoldPredictions
 from auditor.stats import calibration
 from auditor.stats.metrics import R2, Metric, find_metric
 from auditor.stats.proportion import wilson
@@ -15,7 +15,7 @@ _SLIGHT, _FAR_OFF = 0.1, 2  # an error that changes no decision, and a factor th
 _MAX_BINS, _MIN_ROWS_IN_BIN = 10, 15  # deciles, as Hosmer and Lemeshow use, where the rows allow
 
 
-def check(case: Case, refits: RefitCache) -> Finding:
+def check(refits: RefitCache) -> Finding:
     """Do the model's predictions mean what they say?
 
     What it checks:
@@ -29,19 +29,24 @@ def check(case: Case, refits: RefitCache) -> Finding:
     How to fix it:
         Shrink the model, or wrap it in CalibratedClassifierCV, before anyone acts on its risks.
     What it cannot see:
-        Calibration within a subgroup. Sample weights widen the intervals, but are not used in the fit.
+        Sample weights widen the intervals, but are not used in the fit.
     References:
         Van Calster and others (2019), Calibration: the Achilles heel of predictive analytics.
     """
+    return calibration_on(refits, basis(refits).run, is_widened=is_cross_validated(refits))
+
+
+def calibration_on(refits: RefitCache, run: FoldPredictions, *, is_widened: bool) -> Finding:
+    case = refits.case
     is_continuous = not case.outcome.task.has_classes
     if is_continuous:
         metric: Metric | None = R2
     else:
         metric = find_metric("brier", case.outcome.task.metrics)
     assert metric is not None
-    if not basis(refits).run.supports(metric):
+    if not run.supports(metric):
         return Finding(status="skipped", summary="The model gives no probabilities, so it has no calibration.")
-    measured = measure(refits, metric)
+    measured = measure_run(refits, run, metric, is_widened=is_widened)
     truth, predicted = measured.sample.truth, measured.sample.predicted
     pairs = [
         (truth == line.argmax(axis=1), line.max(axis=1)) if line.ndim == 2 else (truth, line) for line in predicted[:3]

@@ -1,19 +1,16 @@
 import numpy as np
 
 from auditor.checks.leakage.flaw import worst
-from auditor.errors import InputError
 from auditor.evaluation.estimate import basis, is_cross_validated, measure_run
-from auditor.evaluation.rescoring import Terms, on_terms
+from auditor.evaluation.rescoring import on_terms, reviewers_terms
 from auditor.inputs.case import Case
 from auditor.inputs.scorers import metrics_by_task
-from auditor.inputs.tables.table import find_column
 from auditor.policy import Policy
 from auditor.record import Finding, Status
 from auditor.refit.cache import RefitCache
 from auditor.refit.results import FoldPredictions
 from auditor.stats.metrics import Metric
 from auditor.tasks import BINARY
-from auditor.tasks.outcome import read_weights
 from auditor.wording import listed, number
 
 _NEARLY_NONE = 0.1  # of a class: calling no more of it rightly is as good as never calling it
@@ -52,7 +49,7 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
             "The outcome has two values, but the model is a regression, which the policy's minimum for classes misses."
         )
         return Finding(status="warn", summary=summary, remedy="Train a classifier, or waive this check.")
-    run = on_terms(basis(refits).run, _reviewers_terms(case, policy))
+    run = on_terms(basis(refits).run, reviewers_terms(case, policy))
     findings = [_against(refits, run, metric, bar) for metric, bar in bars]
     decisive = worst(findings)
     return Finding(
@@ -69,24 +66,6 @@ def _dodges_the_minimum(case: Case, policy: Policy) -> bool:
     if case.outcome.task.has_classes or len(np.unique(case.outcome.truth)) > 2:
         return False
     return any(BINARY in metrics_by_task(name) for name in policy.minimum_score)
-
-
-def _reviewers_terms(case: Case, policy: Policy) -> Terms:
-    if policy.weights is not None:
-        weights = read_weights(case.table[find_column(case.table, policy.weights, "The data")])
-    else:
-        weights = None
-    if not case.outcome.task.has_event:
-        return Terms(False, None, weights)
-    if policy.positive is None:
-        is_same_event: bool | None = case.outcome.is_usual_event
-    else:
-        is_same_event = case.outcome.is_event(policy.positive)
-    if is_same_event is None:
-        raise InputError(
-            f"The policy's positive must be a label of '{case.outcome.name}': {' or '.join(case.outcome.class_names)}."
-        )
-    return Terms(not is_same_event, policy.threshold, weights)
 
 
 def _is_one_answer(run: FoldPredictions, metric: Metric) -> bool:

@@ -5,6 +5,8 @@ from auditor.refit.cache import RefitCache
 from auditor.stats.proportion import standard_error, wald
 from auditor.wording import capital, digits_for, number, rounded
 
+_MUCH_NARROWER = 0.5
+
 
 def check(case: Case, refits: RefitCache) -> Finding:
     """What range of scores does the data support?
@@ -12,7 +14,8 @@ def check(case: Case, refits: RefitCache) -> Finding:
     What it checks:
         It computes the honest score and its 95% interval, from the test rows where they are known and clean,
         and otherwise by repeated cross-validation of the whole recipe. It warns if the claim is better than
-        the whole interval.
+        the whole interval, or comes with an interval of its own that is under half as wide. A spread that is
+        marked as the folds' standard deviation is only explained.
     Why it matters:
         A score is a measurement on a sample, and other rows would give another. The interval is the range
         in which the model's true score plausibly lies.
@@ -49,12 +52,26 @@ def check(case: Case, refits: RefitCache) -> Finding:
         )
     is_beyond = claim.excess_over(honest.low if metric.is_error else honest.high) > claim.tolerance
     supported = f"{honest.lead}, the data supports a true {metric.label} of {span}"
+    sentences, remedy = [f"{supported}."], ""
+    if is_beyond:
+        sentences.append(f"The claimed {claim.text} is better than all of that range.")
+    if (spread := claim.spread) is not None:
+        figures["claimed_half_width"], half_width = spread.half_width, (honest.high - honest.low) / 2
+        if spread.is_deviation:
+            sentences.append(
+                f"The claim's ±{rounded(spread.half_width)} is how much its folds differ, and no interval."
+            )
+        elif spread.half_width < _MUCH_NARROWER * half_width:
+            sentences.append(
+                f"The claimed ±{rounded(spread.half_width)} is far too narrow: {honest.rows:,} rows leave "
+                f"±{rounded(half_width)}. Folds, repeats and seeds reuse the same rows, so their spread hides that."
+            )
+            remedy = "Replace the claimed interval. If it is the folds' standard deviation, mark it with sd."
     return Finding(
-        status="warn" if is_beyond else "pass",
-        summary=f"{supported}. The claimed {claim.text} is better than all of that range."
-        if is_beyond
-        else f"{supported}.",
+        status="warn" if is_beyond or remedy else "pass",
+        summary=" ".join(sentences),
         figures=figures,
         basis="measured",
         working=working,
+        remedy=remedy,
     )

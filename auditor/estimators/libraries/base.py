@@ -1,13 +1,14 @@
 """What the audit needs to know of a library whose estimators differ from scikit-learn's own."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import pandas as pd
 
 Settings = dict[str, Any]
+Dtype = Literal["category", "ordered", "object"] | None
 # Settings by which a fit would open files or sockets.
 REACHES_OUT = re.compile(r"file|forced|machine|mlist|^nodes$|workers|snapshot|put_borders|^(data|valid|study|storage)$")
 
@@ -18,12 +19,14 @@ class ColumnType:
 
     levels: tuple[Any, ...] = ()  # empty if the model does not keep them
     is_text: bool = False
-    dtype: Literal["category", "object"] | None = None  # where the model tells categories by their dtype
+    dtype: Dtype = None  # where the model tells categories by their dtype
+    knows_none: bool = False  # its gaps were None, which an encoder tells from NaN
 
     @classmethod
-    def of(cls, levels: Iterable[Any], dtype: Literal["category", "object"] | None = None) -> "ColumnType":
+    def of(cls, levels: Iterable[Any], dtype: Dtype = None) -> "ColumnType":
+        levels = list(levels)
         known = tuple(each for each in levels if not pd.isna(each))
-        return cls(known, any(isinstance(each, str) for each in known), dtype)
+        return cls(known, any(isinstance(each, str) for each in known), dtype, any(each is None for each in levels))
 
 
 class Library:
@@ -42,11 +45,15 @@ class Library:
     def column_types(self, step: Any, names: Sequence[str]) -> dict[str, ColumnType]:
         """Return the columns that a fitted step takes as categories. `names` are those of its input."""
         pairs = zip(names, getattr(step, "categories_", ()), strict=False)
-        return {name: ColumnType.of(levels.tolist()) for name, levels in pairs}
+        return {name: ColumnType.of(pd.Index(levels, dtype=levels.dtype)) for name, levels in pairs}
 
     def as_estimator(self, model: Any) -> Any:
         """Return a fitted model of the library's own interface as a scikit-learn estimator."""
         return model
+
+    def other_readings(self, estimator: Any) -> Iterator[tuple[Any, str]]:
+        """Yield the model as its author may have used it in ways that its file does not keep, each with a clause."""
+        return iter(())
 
     def is_own_file(self, content: bytes) -> bool:
         return False

@@ -20,7 +20,7 @@ class CatBoost(Library):
             settings = (settings or _saved_settings(estimator)) | _given_to_fit(estimator)
         kept = {name: value for name, value in settings.items() if name not in _LOGGING}
         for name, value in kept.items():
-            if name.endswith("_features") and isinstance(value, list):
+            if isinstance(value, list):
                 kept[name] = tuple(value)
         if not kept.keys() & {"random_seed", "random_state"}:
             kept["random_seed"] = seed

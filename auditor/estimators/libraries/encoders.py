@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from auditor.estimators.libraries.base import ColumnType, Library
+from auditor.estimators.libraries.base import ColumnType, Dtype, Library
 
 
 class CategoryEncoders(Library):
@@ -20,5 +20,5 @@ class FeatureEngine(Library):
         if type(step).__name__ == "CategoricalImputer" and not step.ignore_format:
             return dict.fromkeys(getattr(step, "variables_", ()), ColumnType(dtype="object"))
         kept = getattr(step, "encoder_dict_", {})
-        dtype = None if getattr(step, "ignore_format", True) else "object"
-        return {name: ColumnType.of(levels, dtype) for name, levels in kept.items()}  # type: ignore[arg-type]
+        dtype: Dtype = None if getattr(step, "ignore_format", True) else "object"
+        return {name: ColumnType.of(levels, dtype) for name, levels in kept.items()}

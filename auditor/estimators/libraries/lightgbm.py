@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.estimators.libraries.base import REACHES_OUT, ColumnType, Library, Settings
 
@@ -40,11 +41,18 @@ class LightGBM(Library):
 
     def column_types(self, step: Any, names: Sequence[str]) -> dict[str, ColumnType]:
         """LightGBM keeps the levels of its category columns in order, but not which columns they are."""
-        positions = _categorical(step)
-        kept = step.booster_.pandas_categorical if positions else None
-        if not kept or len(kept) != len(positions) or max(positions) >= len(names):
+        kept = step.booster_.pandas_categorical if step.__sklearn_is_fitted__() else None
+        if not kept:
             return {}
-        return {names[at]: ColumnType.of(levels, "category") for at, levels in zip(positions, kept, strict=True)}
+        positions = unordered = _categorical(step)
+        if len(kept) > len(unordered):  # an ordered category is taken as a number, from 0 to its last level's
+            spans = re.findall(r"(?m)^feature_infos=(.*)", step.booster_.model_to_string(1))[0].split()
+            wanted = {f"[0:{len(levels) - 1}]" for levels in kept}
+            positions = [at for at, span in enumerate(spans) if at in unordered or span in wanted]
+        if len(kept) != len(positions) or max(positions) >= len(names):
+            return {}
+        pairs = zip(positions, kept, strict=True)
+        return {names[at]: ColumnType.of(levels, "category" if at in unordered else "ordered") for at, levels in pairs}
 
     def is_own_file(self, content: bytes) -> bool:
         return re.match(rb"tree\r?\nversion=", content) is not None
@@ -66,9 +74,8 @@ class LightGBM(Library):
         kind = lightgbm.LGBMClassifier if is_of_classes else lightgbm.LGBMRegressor
         # LightGBM offers no way to wrap a booster, so one round on blank rows sets the wrapper up.
         labels = np.arange(max(2, booster.num_model_per_iteration())).repeat(2)
-        estimator = kind(n_estimators=1, n_jobs=1, verbose=-1).fit(
-            np.zeros((len(labels), booster.num_feature())), labels
-        )
+        blank = pd.DataFrame(0.0, range(len(labels)), booster.feature_name())
+        estimator = kind(n_estimators=1, n_jobs=1, verbose=-1).fit(blank, labels)
         estimator.set_params(**settings, n_estimators=booster.current_iteration())
         estimator._Booster = booster
         return estimator

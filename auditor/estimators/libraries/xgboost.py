@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import copy, deepcopy
 from importlib import import_module
 from itertools import pairwise
 from math import isclose
@@ -19,6 +20,7 @@ _TREE_SETTINGS = {
     **dict.fromkeys(("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"), float),
     "grow_policy": str,
 }
+_MARKS_FOR_GAPS = (-999, -9999, -1, 0)
 _USUAL_RATE, _TREES_TO_READ = 0.3, 20
 
 
@@ -38,6 +40,16 @@ class XGBoost(Library):
             for name, kind, own in zip(names, kinds, coded, strict=False)
             if kind == "c"
         }
+
+    def other_readings(self, estimator: Any) -> Iterator[tuple[Any, str]]:
+        if self.rounds_kept(estimator) is not None:
+            whole = deepcopy(estimator)
+            whole.get_booster().best_iteration = whole.get_booster().num_boosted_rounds() - 1
+            yield whole, "every round is used, and not only those up to the best"
+        for mark in _MARKS_FOR_GAPS:
+            marked = copy(estimator)
+            marked.missing = mark
+            yield marked, f"{mark} marks a gap"
 
     def is_own_file(self, content: bytes) -> bool:
         return _OWN_FILE.match(content) is not None

@@ -61,6 +61,13 @@ class Options(Struct, frozen=True, kw_only=True):
     knowledge: Annotated[Any, Doc("FILE", "Prior knowledge, as TOML. A claim file can hold it as a table.", "path")] = (
         None
     )
+    name: Annotated[str | None, Doc("TEXT", "What the model is called, for page one.")] = None
+    purpose: Annotated[str | None, Doc("TEXT", "What it is for, for page one.")] = None
+    by: Annotated[Names, Doc("A,B", "Score each level of these columns, such as sex or site.", "list")] = ()
+    decision_threshold: Annotated[
+        Annotated[float, Meta(gt=0, lt=1)] | None,
+        Doc("P", "The risk at which someone would act. The claim is unchanged."),
+    ] = None
     ignore: Annotated[Names, Doc("A,B", "Columns that were never candidates, such as an id.", "list")] = ()
     columns: Annotated[Names, Doc("A,B", "The columns of a model that was fitted on arrays, in order.", "list")] = ()
     predicted: Annotated[Names, Doc("A,B", "The columns of --predictions, if their names do not tell.", "list")] = ()
@@ -72,6 +79,9 @@ class Options(Struct, frozen=True, kw_only=True):
     gate: Annotated[
         str | None,
         Doc("REV", "Read --policy at this git revision, and keep claim files inside the repository.", reviewer=True),
+    ] = None
+    external: Annotated[
+        Any, Doc("FILE", "Rows from another place or time, or predictions for such rows.", "path", reviewer=True)
     ] = None
     checks: Annotated[Names, Doc("A,B", "Run only these checks.", "list", reviewer=True)] = ()
     skip: Annotated[Names, Doc("A,B", "Leave these checks out.", "list", reviewer=True)] = ()
@@ -160,6 +170,8 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         if stated := [name for name in _NOT_FOR_A_RUN if given.get(name) and not DOCS[name].reviewer]:
             raise InputError(f"A run finds its own model, rows and split, so leave out '{stated[0]}'.")
         return options
+    if options.model is None and options.predictions is None:
+        options = msgspec.structs.replace(options, predictions=options.external)
     if options.model is not None and options.predictions is not None:
         raise InputError("Give either --model or --predictions, not both.")
     refuse_missing(given, ("model", "data", "target", "claim") if options.predictions is None else ("claim",))

@@ -43,7 +43,9 @@ def _checked(values: Any, name: str) -> Policy:
     policy = convert_table(values, Policy, name)
     if "fail" not in policy.blocking:
         raise InputError(f'{name} must keep "fail" in blocking. To accept a flaw, add a waiver for its check.')
-    for metric_name, bar in policy.minimum_score.items():
+    if policy.subgroup_minimum and not (policy.by or any(each.by for each in policy.models)):
+        raise InputError(f'{name} sets subgroup-minimum, so it must name the columns too, as in by = ["sex"].')
+    for metric_name, bar in [*policy.minimum_score.items(), *policy.subgroup_minimum.items()]:
         for metric in metrics_by_task(metric_name).values():
             if not isfinite(bar) or not metric.lowest <= (abs(bar) if metric.is_error else bar) <= metric.highest:
                 raise InputError(f"{name} sets a minimum of {bar:g}, which no {metric.label} can be. Correct it.")
@@ -70,5 +72,12 @@ def policy_for(policy: Policy, options: Options, dropped: Sequence[DroppedClaim]
 
 
 def with_policy_columns(options: Options, policy: Policy) -> Options:
-    """Return the options with the policy's group and time columns in place of the author's."""
-    return msgspec.structs.replace(options, group=policy.group or options.group, time=policy.time or options.time)
+    """Return the options with the policy's columns and decision threshold in place of the author's."""
+    return msgspec.structs.replace(
+        options,
+        group=policy.group or options.group,
+        time=policy.time or options.time,
+        by=tuple(dict.fromkeys([*policy.by, *options.by])),
+        decision_threshold=policy.decision_threshold or options.decision_threshold,
+        external=options.predictions if policy.external and options.external is None else options.external,
+    )

@@ -23,7 +23,7 @@ _MOSTLY = 0.8
 def text_columns(model: Model, target: Any) -> TextColumns:
     """Return the columns that the model knows as text, which pandas might take for numbers or gaps."""
     names = model.column_names or ()
-    types = column_types(model.estimator, names) if model.is_fitted else {}
+    types = column_types(model.estimator, names) if model.is_fitted and names else {}
     # Where the model keeps no levels it takes no gaps either, so nothing is one.
     levels = {
         bare(name): frozenset(each.levels or STR_NA_VALUES - {""}) for name, each in types.items() if each.is_text
@@ -71,14 +71,20 @@ def typed_cells(
 
 
 def _as_categories(values: "pd.Series[Any]", kind: ColumnType) -> "pd.Series[Any]":
-    if respelled := _respellings(values, kind.levels):
+    if kind.levels and all(isinstance(each, pd.Timestamp) for each in kind.levels):
+        values = pd.to_datetime(values, format="ISO8601", errors="coerce")
+    elif respelled := _respellings(values, kind.levels):
         values = values.astype(object).map(lambda each: respelled.get(each, each)).infer_objects()
     elif kind.is_text and not kind.levels and values.dtype.kind == "f":
         values = values.map(label_text)
-    if kind.dtype == "category" and values.dtype != "category":
+    if kind.knows_none:
+        return values.astype(object).where(values.notna(), None)
+    if kind.dtype in ("category", "ordered") and values.dtype != "category":
         others = [each for each in values.dropna().unique() if each not in set(kind.levels)]
         return values.astype(
-            pd.CategoricalDtype([*kind.levels, *sorted(others, key=str)]) if kind.levels else "category"
+            pd.CategoricalDtype([*kind.levels, *sorted(others, key=str)], kind.dtype == "ordered")
+            if kind.levels
+            else "category"
         )
     if kind.dtype == "object" and values.dtype != "category":
         return values.astype(object)

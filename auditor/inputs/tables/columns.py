@@ -8,7 +8,7 @@ from auditor.errors import InputError
 from auditor.estimators.introspection import pipeline_steps
 from auditor.inputs.models.model import Model
 from auditor.inputs.tables.table import Table, find_column, is_unnamed
-from auditor.names import Lookup
+from auditor.names import Lookup, bare
 from auditor.privacy import listed_columns, looks_like_data
 from auditor.wording import counted, listed, nearest, suggestion
 
@@ -34,6 +34,7 @@ def match_columns(
     ignore: tuple[str, ...],
     stated: tuple[str, ...],
     structural: list[str],
+    described_by: tuple[str, ...],
 ) -> tuple[pd.DataFrame, Columns]:
     """Return the rows under the model's own column names, and the part that each column plays."""
     ignored = tuple(find_column(frame, name, table.name) for name in ignore)
@@ -50,6 +51,9 @@ def match_columns(
         usable = [column for column in frame.columns if column not in never]
         if model.width == len(usable) + len(structural):
             usable = [column for column in frame.columns if column in usable or column in structural]
+        # A column may have been added to the table only to name subgroups.
+        others = [column for column in usable if bare(column) not in map(bare, described_by)]
+        usable = others if model.width == len(others) else usable
         taken = tuple(find_column(frame, name, table.name) for name in stated) or tuple(usable)
         if model.form == "text" and len(taken) > 1:
             taken = (_column_of_documents(frame, taken, model),)

@@ -66,6 +66,7 @@ def watched_case(options: Options, claim_text: str | None, policy: Policy, progr
         refit_undoes_leaks=found.refit_undoes_leaks,
         tainted=found.tainted,
         made_columns=_made_columns(table[list(case.columns.taken)], raw) if is_cleared else frozenset(),
+        takes_columns_as_read=all(name in raw and raw[name].equals(table[name]) for name in case.columns.taken),
         oversampling=found.oversampling,
         is_plain_fit=not any(fit.has_extras for fit in found.baseline.score.fits),
         why_no_model=why_no_model,

@@ -1,0 +1,1 @@
+"""For whom the model works, at what threshold, and whether it travels."""
