@@ -49,7 +49,7 @@ if __name__ == "__main__":
             )
     for levels in (1, 19):
         print(
-            f"200 of 2,000 rows at chance, beside {levels} other levels: found in {share(warns, 2000, levels, 'auc', 200)}",
+            f"200 of 2,000 rows at chance, beside {levels} other levels: {share(warns, 2000, levels, 'auc', 200)}",
             flush=True,
         )
     print(f"100 of 200 rows at chance: found in {share(warns, 200, 1, 'auc', 100)}", flush=True)

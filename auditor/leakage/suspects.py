@@ -13,6 +13,7 @@ from auditor.leakage.dependence import crossing_rows
 from auditor.refit.cache import RefitCache
 from auditor.refit.experiment import Experiment
 from auditor.refit.results import FoldPredictions
+from auditor.stats.metrics import Metric
 from auditor.stats.paired import fold_half_width
 from auditor.stats.types import Array
 
@@ -93,7 +94,7 @@ def _try(refits: RefitCache, dependence: Dependence, name: str, codes: Array | N
         runs = run(np.random.default_rng(case.options.seed).permutation(codes)), run(codes)
     except RefitError:
         return Suspect(dependence, name, "the model could not be refitted on such folds")
-    mixed, kept_apart = (each.score(metric) for each in runs)
+    mixed, kept_apart = (_score_by_rows(each, metric) for each in runs)
     # Real groups make folds differ too, but that is part of the collapse. Only the control's spread is noise.
     noise = sqrt(2) * fold_half_width(runs[0].fold_scores(metric), len(runs[0].repeats[0]), policy.confidence)
     lead = mixed - case.outcome.task.no_skill
@@ -101,3 +102,11 @@ def _try(refits: RefitCache, dependence: Dependence, name: str, codes: Array | N
     return Suspect(
         dependence, name, mixed=mixed, kept_apart=kept_apart, has_collapsed=lead > 0 and mixed - kept_apart > least
     )
+
+
+def _score_by_rows(run: FoldPredictions, metric: Metric) -> float:
+    """Return the score with each fold weighted by its rows. Else one small, hard site would pass for a collapse."""
+    scores, sizes = run.fold_scores(metric), np.array([len(fold.rows) for fold in run.repeats[0]])
+    if metric.pooled or not (is_defined := np.isfinite(scores)).any():
+        return run.score(metric)
+    return float(np.average(scores[is_defined], weights=sizes[is_defined]))

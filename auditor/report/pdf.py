@@ -6,11 +6,14 @@ import logging
 import sys
 from datetime import datetime
 from logging.handlers import BufferingHandler
+from typing import Any
 
 from auditor.errors import MissingPangoError, one_line
 
 _ATTACHMENT = "record.json"
 _NO_FONT = "Some characters print as boxes in the PDF, for want of a font. Install one, such as Noto, or read the HTML."
+# Page one gives up its list of checks, and then some size, until the signature fits on it.
+_LAYOUTS = ("<body>", '<body class="crowded">', '<body class="crowded tight">')
 _NO_DATE = datetime(2000, 1, 1)  # the time of day would make equal records give different files
 
 
@@ -34,12 +37,18 @@ def render(page: str, record: bytes) -> bytes:
         modified=_NO_DATE,
         relationship="Source",
     )
-    # The default fetcher would read local files and the network.
-    source = HTML(string=page, url_fetcher=URLFetcher(allowed_protocols={"data"}))
+    options: dict[str, Any] = {"pdf_variant": "pdf/a-3b", "attachments": [attachment]}
+    for layout in _LAYOUTS:
+        # The default fetcher would read local files and the network.
+        laid_out = HTML(
+            string=page.replace("<body>", layout, 1), url_fetcher=URLFetcher(allowed_protocols={"data"})
+        ).render(**options)
+        if not any("sign-off" in each.anchors for each in laid_out.pages[1:]):
+            break
     logger, messages = logging.getLogger("weasyprint"), BufferingHandler(capacity=sys.maxsize)
     logger.addHandler(messages)
     try:
-        document: bytes = source.write_pdf(pdf_variant="pdf/a-3b", attachments=[attachment])
+        document: bytes = laid_out.write_pdf(**options)
     finally:
         logger.removeHandler(messages)
     if "</h1>" in page and _NO_FONT not in page and any(".notdef" in str(each.msg) for each in messages.buffer):

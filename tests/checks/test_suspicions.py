@@ -14,6 +14,8 @@ from sklearn.model_selection import GroupKFold, LeaveOneOut, cross_val_score, tr
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
+from auditor.examples import models as examples
+
 X, y = numeric(700, 0.3, signal=0.9)
 TREE = DecisionTreeClassifier(min_samples_leaf=8, random_state=0)
 
@@ -276,3 +278,9 @@ def test_a_second_follow_up_time_goes_with_the_first():
     days = np.random.default_rng(0).exponential(np.where(y, 150, 1000), (2, len(y))).round()
     record = audited(logistic(), X.assign(rtime=days[0], dtime=days[1]), y, "target-proxy")
     assert record.estimate.value == approx(cross_val_score(logistic(), X, y, scoring="roc_auc").mean(), abs=0.02)
+
+
+def test_one_small_hard_site_is_no_leak():
+    example = examples.poor_at_one_site()
+    record = audit(example.model, example.table, examples.TARGET, example.claim, checks=["groups", "interval"])
+    assert record.estimate.lead.startswith("Cross-validated on all")
