@@ -40,11 +40,11 @@ def counted(count: float, noun: str) -> str:
     return f"{round(count, 1):,.10g} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Iterable[object], most: int = 6) -> str:
+def listed(names: Iterable[object], most: int = 6, joiner: str = "and") -> str:
     words = [str(name) for name in names]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {joiner} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def nearest(name: str, choices: Iterable[str]) -> str | None:

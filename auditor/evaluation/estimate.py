@@ -15,7 +15,7 @@ from auditor.evaluation.repairs import honest_experiment
 from auditor.evaluation.watched_run import as_run, watched_figure
 from auditor.evaluation.withholding import why_no_estimate
 from auditor.inputs.design import Holdout
-from auditor.inputs.structure import previous_rows
+from auditor.inputs.structure import Dependence, previous_rows
 from auditor.leakage.catalogue import LEAKS
 from auditor.record import Estimate
 from auditor.refit.cache import RefitCache, cached_per_claim
@@ -121,11 +121,18 @@ def measure_run(refits: RefitCache, run: FoldPredictions, metric: Metric, *, is_
     return measure_any_rows(refits, run, metric, is_widened=is_widened)
 
 
-def measure_any_rows(refits: RefitCache, run: FoldPredictions, metric: Metric, *, is_widened: bool) -> Measurement:
+def measure_any_rows(
+    refits: RefitCache,
+    run: FoldPredictions,
+    metric: Metric,
+    *,
+    is_widened: bool,
+    ignores: frozenset[Dependence] = frozenset(),
+) -> Measurement:
     """Return the score with its interval, which allows for groups, time and weights. The rows may be of one class."""
     case, level = refits.case, refits.policy.confidence
     sample = run.sample(metric, case.options.seed)
-    z, clusters = z_for(level), case.structure.at(run.rows).clusters()
+    z, clusters = z_for(level), case.structure.without(ignores).at(run.rows).clusters()
     if clusters is not None or sample.weights is not None:
         plain, weighted = (partial(each.scores, metric.score) for each in (sample.unweighted(), sample))
         if clusters is None:

@@ -41,13 +41,18 @@ def _bands(values: "pd.Series[Any]", rows: Array) -> Levels:
     quartiles = np.nanquantile(numbers[rows], np.arange(1, _BANDS) / _BANDS)
     width = (quartiles[-1] - quartiles[0]) or np.nanstd(numbers) or 1
     digits = 1 - int(np.floor(np.log10(width * 2)))
-    edges = np.unique(quartiles.round(min(digits, 0) if (numbers[~np.isnan(numbers)] % 1 == 0).all() else digits))
+    are_whole = bool((numbers[~np.isnan(numbers)] % 1 == 0).all())
+    edges = np.unique(quartiles.round(min(digits, 0) if are_whole else digits))
     edges = edges[edges > np.nanmin(numbers)] if edges.max() > np.nanmin(numbers) else edges + 10.0**-digits
-    return Levels(_names([f"{edge:.10g}" for edge in edges]), np.searchsorted(edges, numbers, side="right"))
+    return Levels(_names(edges, are_whole=are_whole), np.searchsorted(edges, numbers, side="right"))
 
 
-def _names(edges: list[str]) -> list[str]:
-    return [f"under {edges[0]}", *(f"{low} to under {high}" for low, high in pairwise(edges)), f"{edges[-1]} and over"]
+def _names(edges: Array, *, are_whole: bool) -> list[str]:
+    between = [
+        f"{low:.10g}" if are_whole and high - low == 1 else f"{low:.10g} to under {high:.10g}"
+        for low, high in pairwise(edges)
+    ]
+    return [f"under {edges[0]:.10g}", *between, f"{edges[-1]:.10g} and over"]
 
 
 def periods_of(values: "pd.Series[Any]", rows: Array | None = None) -> Levels:

@@ -190,3 +190,16 @@ def test_page_one_says_what_is_signed_and_a_pass_takes_four_pages(tmp_path, monk
         if each not in text
     ] == []
     assert (record.verdict, len(pages) <= 4) == ("pass", True)
+
+
+def test_a_levels_error_rates_are_at_the_decision_threshold():
+    table = scored(levels=1)
+    missed = of_predictions(table, by="site", decision_threshold=0.2).finding("subgroups").table.rows[0][4]
+    assert float(missed.split()[0]) == pytest.approx(1 - metrics.recall_score(table.y, table.risk >= 0.2), abs=0.005)
+
+
+@pytest.mark.parametrize("tie", ["time", "group"])
+def test_one_year_or_site_has_the_interval_of_its_own_rows(tie):
+    table = scored(1200)
+    plain, tied = (of_predictions(table, by="site", **each).finding("subgroups").figures for each in ({}, {tie: "site"}))
+    assert tied["site=1_low"] == pytest.approx(plain["site=1_low"], abs=1e-9)

@@ -3,9 +3,23 @@ from auditor.leakage.column_roles import name_words
 from auditor.record import Finding
 
 _EVENT_WORDS = {"status", "event", "death", "dead", "died", "censor", "censored", "cens", "relapse", "recurrence"}
-_FOLLOW_UP_WORDS = {"futime", "followup", "follow", "survival", "surv", "survtime", "os", "dfs", "pfs", "rfs"}
+_FOLLOW_UP_WORDS = {
+    "futime",
+    "followup",
+    "follow",
+    "survival",
+    "surv",
+    "survtime",
+    "dtime",
+    "rtime",
+    "stime",
+    "os",
+    "dfs",
+    "pfs",
+    "rfs",
+}
 _DURATION_WORDS = {"time", "duration", "days", "weeks", "months", "years", "tenure"}
-_MIN_TIMES = 10
+_MIN_TIMES = 20  # a loan's term has a few values, and a follow-up has many
 
 
 def check(case: Case) -> Finding:

@@ -49,7 +49,7 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         "rows": there.rows,
     }
     summary = f"On the {there.rows:,} external rows the {metric.label} is {with_range(there.value, *there.interval)}"
-    points = [Point("External rows", there.value, float(there.interval.low), float(there.interval.high), "claim")]
+    points = [Point("External rows", there.value, float(there.interval.low), float(there.interval.high))]
     status: Status = "note"
     remedy = ""
     if why_no_estimate(refits) is None:
@@ -75,25 +75,33 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
             status, summary = "pass", f"{summary}, which shows no clear fall"
         else:
             summary += f". That shows no clear fall, but could hide one of {rounded(fall + noise, 1)}"
-    if (shared := _rows_in_both(case, case.external)) >= policy.material_copies * there.rows:
+    miscalibration = ""
+    if calibration.status not in ("pass", "skipped"):
+        miscalibration = calibration.summary[0].lower() + calibration.summary[1:]
+        status = "note" if status == "pass" else status
+    if shared := _rows_in_both(case, case.external, policy.material_copies):
         status, summary = "warn", f"{shared:,} of the external rows are in the model's own table. {summary}"
         remedy = "Give --external only rows that had no part in the model."
     return Finding(
         status=status,
-        summary=f"{summary}.",
+        summary=f"{summary}. There, {miscalibration}" if miscalibration else f"{summary}.",
         figures=figures,
         basis="measured",
-        working=[calibration.summary],
+        working=[] if miscalibration else [calibration.summary],
+        is_urgent=bool(miscalibration) and status != "warn",
         remedy=remedy,
         chart=IntervalChart("The score on the model's own rows, and elsewhere.", capital(metric.label), points),
     )
 
 
-def _rows_in_both(case: Case, external: Case) -> int:
-    """Return the external rows that equal one of the table's, less the share that the table's own repeats explain."""
+def _rows_in_both(case: Case, external: Case, least_share: float) -> int:
+    """Return the external rows that equal one of the table's, or 0 if the table's own repeats explain about as many."""
     if not external.columns.taken or external.columns.taken != case.columns.taken:
         return 0
     names = list(case.columns.taken)
     hashes = pd.util.hash_pandas_object(pd.concat([case.table[names], external.table[names]]), index=False)
     own, theirs = hashes.iloc[: case.rows], hashes.iloc[case.rows :]
-    return max(0, round(theirs.isin(own).sum() - own.duplicated(keep=False).mean() * len(theirs)))
+    is_shared = theirs.isin(own)
+    if is_shared.mean() - own.duplicated(keep=False).mean() < least_share:
+        return 0
+    return int(is_shared.sum())

@@ -1,15 +1,26 @@
 """The table and the chart of a score by level, which subgroups and periods share."""
 
 from auditor.evaluation.estimate import Measurement, measure
+from auditor.evaluation.rescoring import Terms, on_terms
 from auditor.evaluation.validation.means import mean_over_rows
 from auditor.evaluation.validation.subgroups import Level, measured
+from auditor.inputs.case import Case
 from auditor.record import IntervalChart, Point, Table, Tone
 from auditor.refit.cache import RefitCache
+from auditor.refit.results import FoldPredictions
 from auditor.stats.metrics import ACCURACY, RECALL, SPECIFICITY, find_metric
 from auditor.stats.types import Interval
-from auditor.wording import capital, digits_for, number
+from auditor.wording import capital, digits_for, listed, number
 
 _MAX_SHOWN = 24
+
+
+def at_decision_threshold(case: Case, run: FoldPredictions) -> tuple[FoldPredictions, float | None]:
+    """Return the calls made at the threshold where someone would act, and that threshold, if it is not the model's."""
+    threshold = case.options.decision_threshold
+    if threshold is None or not case.outcome.task.has_event or not run.pooled_predictions.has("probabilities"):
+        return run, case.outcome.threshold
+    return on_terms(run, Terms(False, threshold, run.weights)), threshold
 
 
 def figures_of(name: str, score: Measurement) -> dict[str, float]:
@@ -28,19 +39,21 @@ def _cell(score: Measurement | None, *, is_reversed: bool = False) -> str:
 
 def _errors(refits: RefitCache, level: Level) -> dict[str, str]:
     """Return the level's error rates, and its calibration: the mean outcome less the mean prediction."""
-    task, run = refits.case.outcome.task, level.run
+    task, (run, _) = refits.case.outcome.task, at_decision_threshold(refits.case, level.run)
     if task.has_event:
         cells = {
-            "Events missed": _cell(measured(refits, run, RECALL), is_reversed=True),
-            "False alarms": _cell(measured(refits, run, SPECIFICITY), is_reversed=True),
+            "Events missed": _cell(measured(refits, run, RECALL, level.ignores), is_reversed=True),
+            "False alarms": _cell(measured(refits, run, SPECIFICITY, level.ignores), is_reversed=True),
         }
     elif task.has_classes:
-        return {"Error rate": _cell(measured(refits, run, ACCURACY), is_reversed=True)}
+        return {"Error rate": _cell(measured(refits, run, ACCURACY, level.ignores), is_reversed=True)}
     else:
-        cells = {"MAE": _cell(measured(refits, run, find_metric("mae") or task.skill))}
+        cells = {"MAE": _cell(measured(refits, run, find_metric("mae") or task.skill, level.ignores))}
     kind = "probabilities" if task.has_event else "values"
     if run.pooled_predictions.has(kind):
-        bias = mean_over_rows(refits, run, lambda fold: run.truth[fold.rows] - fold.predictions.of_kind(kind))
+        bias = mean_over_rows(
+            refits, run, lambda fold: run.truth[fold.rows] - fold.predictions.of_kind(kind), level.ignores
+        )
         cells["Observed less predicted"] = _cell(bias)
     return cells
 
@@ -71,5 +84,6 @@ def chart_of(refits: RefitCache, levels: list[Level], worse: list[Level]) -> Int
             points.append(Point(f"{level.column} = {level.name}"[:38], level.score.value, low, high, tone))
     if not points:
         return None
-    caption = "Each level's score, with its interval. A diamond marks one that is worse than the rest."
+    columns = listed(dict.fromkeys(level.column for level in levels))
+    caption = f"The score by {columns}, with intervals. A diamond marks a level that is worse than the rest."
     return IntervalChart(caption, capital(metric.label), points, Point("All rows", measure(refits, metric).value))

@@ -72,6 +72,7 @@ def check(case: Case, refits: RefitCache) -> Finding:
         working=[f"Its lead is {spelled}."],
         remedy=f"Do not act on the model at a threshold of {threshold:g}: {behind[0]} does better." if behind else "",
         chart=chart,
+        is_urgent=status == "note" and min(each.value for each in leads.values()) <= 0,
     )
 
 

@@ -1,8 +1,7 @@
 import numpy as np
 
-from auditor.checks.validation.levels import figures_of
+from auditor.checks.validation.levels import at_decision_threshold, figures_of
 from auditor.evaluation.estimate import basis
-from auditor.evaluation.rescoring import Terms, on_terms
 from auditor.evaluation.validation.subgroups import measured
 from auditor.inputs.case import Case
 from auditor.privacy import MAX_HIDDEN_ROWS
@@ -61,10 +60,7 @@ def _as_table(counts: Array, names: tuple[str, ...]) -> Table:
 
 
 def _of_two_classes(case: Case, refits: RefitCache, run: FoldPredictions) -> Finding:
-    threshold = case.outcome.threshold
-    if case.options.decision_threshold is not None and run.pooled_predictions.has("probabilities"):
-        threshold = case.options.decision_threshold
-        run = on_terms(run, Terms(False, threshold, run.weights))
+    run, threshold = at_decision_threshold(case, run)
     counts = _confusion(run, 2)
     (tn, fp), (fn, tp) = counts
     rates = {name: score for name, metric in _RATES.items() if (score := measured(refits, run, metric)) is not None}

@@ -18,7 +18,8 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
 
     What it checks:
         For each level of the columns in --by, it gives the rows, events, claimed metric, error rates and calibration,
-        from the predictions behind the honest estimate. Numbers are cut into four bands. It warns if a level is worse
+        from the predictions behind the honest estimate. The error rates are at --decision-threshold, if it is given.
+        Numbers are cut into four bands. It warns if a level is worse
         than the others of its column by 0.02, and by more than chance, allowing for every level that was looked at.
         A level whose interval is over twice the margin is too small to tell, and one of ten rows or fewer is not
         shown. Under the policy's subgroup-minimum, every level's interval must reach that floor.
@@ -37,11 +38,11 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     found = [scored_levels(refits, basis(refits).run, *each) for each in case.subgroups.items()]
     levels, hidden = [level for own, _ in found for level in own], sum(count for _, count in found)
     if not levels:
-        summary = f"No level of {listed(case.subgroups)} has over {MAX_HIDDEN_ROWS} scored rows."
+        summary = f"No level of {listed(case.subgroups, joiner='or')} has over {MAX_HIDDEN_ROWS} scored rows."
         return Finding(status="warn" if policy.by else "skipped", summary=summary, by_policy=bool(policy.by))
     worse = worse_than_the_rest(refits, levels)
     small = [each for each in levels if is_too_small(refits, each)]
-    sentences = [f"No level of {listed(case.subgroups)} is shown to do worse than the rest."]
+    sentences = [f"No level of {listed(case.subgroups, joiner='or')} is shown to do worse than the rest."]
     status: Status = "note" if small or hidden else "pass"
     remedy = ""
     if worse:
@@ -88,7 +89,7 @@ def _against_the_floor(refits: RefitCache, finding: Finding, levels: list[Level]
         bar, short, unsure = metric.sign * (abs(floor) if metric.is_error else floor), [], []
         for level in own:
             run = on_terms(level.run, reviewers_terms(case, policy))
-            score = measured(refits, run, metric) if run.supports(metric) else None
+            score = measured(refits, run, metric, level.ignores) if run.supports(metric) else None
             ends = [] if score is None else [metric.sign * end for end in score.interval]
             if ends and max(ends) < bar:
                 short.append(level)

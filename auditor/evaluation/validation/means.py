@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 
 from auditor.evaluation.estimate import Measurement, is_cross_validated, measure_any_rows
+from auditor.inputs.structure import Dependence
 from auditor.refit.cache import RefitCache
 from auditor.refit.results import Fold, FoldPredictions
 from auditor.stats import scores
@@ -33,9 +34,16 @@ _MEAN = Metric(
 )
 
 
-def mean_over_rows(refits: RefitCache, run: FoldPredictions, quantity: Callable[[Fold], Array]) -> Measurement:
+def mean_over_rows(
+    refits: RefitCache,
+    run: FoldPredictions,
+    quantity: Callable[[Fold], Array],
+    ignores: frozenset[Dependence] = frozenset(),
+) -> Measurement:
     def as_values(fold: Fold) -> Fold:
         values = quantity(fold).astype(float)
         return Fold(fold.rows, Predictions(values, values, None))
 
-    return measure_any_rows(refits, run.pooled().changed(as_values), _MEAN, is_widened=is_cross_validated(refits))
+    return measure_any_rows(
+        refits, run.pooled().changed(as_values), _MEAN, is_widened=is_cross_validated(refits), ignores=ignores
+    )
