@@ -17,6 +17,13 @@ class CannotRefitError(RefitError):
     """There is no model to fit again. That limits the audit, and is no fault in it."""
 
 
+class OutOfFitsError(AuditorError):
+    """The next step needs more fits than --max-fits leaves."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__(f"Cut by --max-fits {most}.")
+
+
 class NoEstimateError(AuditorError):
     """No figure can honestly be quoted. `cause` is a clause that says why, and `needs` names what would give one."""
 

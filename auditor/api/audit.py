@@ -1,6 +1,6 @@
 """Auditing a claim."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, Unpack, cast, overload
 from threadpoolctl import threadpool_limits
 
 from auditor.api.disagreements import write_disagreements
+from auditor.api.duration import likely_seconds
 from auditor.api.keywords import AuditKeywords, FilePath
 from auditor.api.prepare import prepared, with_reviewers_scope
 from auditor.api.record_builder import assemble
@@ -23,6 +24,7 @@ from auditor.inputs.config.policy_file import policy_for, read_policy, with_poli
 from auditor.inputs.files import is_path
 from auditor.inputs.rivals import with_rivals
 from auditor.lineage.watched.watch import watched_case
+from auditor.refit.budget import FitBudget
 from auditor.refit.cache import Progress, RefitCache
 from auditor.report.result import Audit
 from auditor.report.summary import plain_verdict
@@ -106,9 +108,17 @@ def audit(
 
 
 def audit_options(
-    given: dict[str, Any], claim_file: Any, progress: Progress | None, dropped: tuple[DroppedClaim, ...] = ()
+    given: dict[str, Any],
+    claim_file: Any,
+    progress: Progress | None,
+    dropped: tuple[DroppedClaim, ...] = (),
+    on_forecast: Callable[[float], None] = lambda seconds: None,
 ) -> Any:
-    """Return what `audit` does. `dropped` holds the claim files that a gated branch took out of this run."""
+    """Return what `audit` does.
+
+    `dropped` holds the claim files that a gated branch took out of this run. After the first fit, `on_forecast` is
+    called with the seconds that the rest are likely to take.
+    """
     chosen = ({} if claim_file is None else read_claim_file(Path(claim_file), is_gated="gate" in given)) | given
     settings = parse_options(chosen)
     whole_policy, policy_hash = read_policy(settings.policy, settings.gate)
@@ -119,8 +129,9 @@ def audit_options(
     def records_for(first: Case, *others: Case) -> list[Audit]:
         first = replace(first, inputs=(*first.inputs, *policy_hash), dropped_claims=dropped)
         first = with_reviewers_scope(first, policy)
+        budget = FitBudget(settings.max_fits, lambda seconds: on_forecast(likely_seconds(first, seconds)))
         # Workers use one thread each, and the record must not depend on where a fit ran.
-        with closing(RefitCache(first, policy, progress)) as refits, threadpool_limits(1):
+        with closing(RefitCache(first, policy, progress, budget=budget)) as refits, threadpool_limits(1):
             refits = prepared(refits, [case.claim for case in (first, *others)])
             caches = [refits, *(refits.for_claim(other.claim) for other in others)]
             claims = [each.case.claim for each in caches]

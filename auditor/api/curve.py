@@ -63,8 +63,9 @@ def curve(
     else:
         names = _names(sources, cases)
     case, policy, repeats = cases[0], Policy(), shared.repeats or _USUAL_REPEATS
-    order = learning_curve.sample_order(case)
-    sizes = _sizes(own, case.rows, learning_curve.smallest_size(case, order))
+    # A smaller data set in time is a shorter history, of which there is only one.
+    orders = [learning_curve.sample_order(case, each) for each in range(repeats if case.structure.times is None else 1)]
+    sizes = _sizes(own, case.rows, max(learning_curve.smallest_size(case, order) for order in orders))
 
     measured: list[learning_curve.Size] = []
     unfitted = len(sizes)
@@ -76,9 +77,7 @@ def curve(
             for each in cases
         ]
         models = [(refits, whole_recipe(refits) if refits.case.model.is_fitted else RECIPE) for refits in caches]
-        for size in learning_curve.measure_sizes(
-            models, order, sizes, folds=shared.folds, repeats=repeats, all_fits=own.all_fits
-        ):
+        for size in learning_curve.measure_sizes(models, orders, sizes, folds=shared.folds, all_fits=own.all_fits):
             unfitted -= 1
             if not measured or size.points[0].rows > measured[-1].points[0].rows:
                 measured.append(size)
@@ -86,7 +85,13 @@ def curve(
                     (on_point or (lambda *_: None))(name, point)
 
     readings = {
-        name: Reading([size.points[at] for size in measured], case.metric, policy, shared.seed)
+        name: Reading(
+            [size.points[at] for size in measured],
+            case.metric,
+            policy,
+            shared.seed,
+            [size.samples for size in measured],
+        )
         for at, name in enumerate(names)
     }
     if unfitted:
@@ -98,7 +103,7 @@ def curve(
     return LearningCurves(
         metric=case.metric.name,
         label=case.metric.label,
-        method=f"{first.folds.with_repeats(repeats).describe(case.structure)}, on nested samples of the table",
+        method=f"{first.folds.with_repeats(repeats).describe(case.structure)}, with a fresh sample for each repeat",
         curves=[_curve(name, reading, ahead, own.goal) for name, reading in readings.items()],
         comparison=changes_of_lead(names, measured, case.metric, first.folds.count, policy.confidence)
         if len(names) > 1

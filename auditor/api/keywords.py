@@ -45,6 +45,7 @@ class ReviewKeywords(SharedKeywords, total=False):
     gate: str | None
     checks: Names | None
     skip: Names | None
+    max_fits: int | None
     challengers: Names | None
     disagreements: FilePath | None
     python: FilePath | None

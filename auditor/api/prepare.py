@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from auditor.checks.catalogue import CHECKS
+from auditor.errors import OutOfFitsError
 from auditor.evaluation.set_aside import with_ignored_columns_tried
 from auditor.inputs.case import Case
 from auditor.inputs.claim import Claim
@@ -35,14 +37,24 @@ def prepared(refits: RefitCache, claims: list[Claim]) -> RefitCache:
         "groups": partial(with_suspects_tried, dependence="groups"),
         "time-order": partial(with_suspects_tried, dependence="time-order"),
     }
-    for check, step in suspicions.items():
-        if refits.case.options.runs(check):
+    try:
+        for settle in steps:
+            refits = _after(settle, refits)
+    except OutOfFitsError:  # every check rests on these
+        refits.budget.cut_checks.update(CHECKS)
+        return refits
+    for check in filter(refits.case.options.runs, suspicions):
+        try:
             # A waiver takes the author's word, so what is found is reported and does not move the estimate.
-            steps.append(partial(step, may_adopt=refits.policy.waiver_for(check) is None))
-    for settle in steps:
-        case = settle(refits)
-        refits = refits if case is refits.case else refits.on(case)
+            refits = _after(partial(suspicions[check], may_adopt=refits.policy.waiver_for(check) is None), refits)
+        except OutOfFitsError:
+            refits.budget.cut_checks.add(check)
     return refits
+
+
+def _after(settle: Callable[[RefitCache], Case], refits: RefitCache) -> RefitCache:
+    case = settle(refits)
+    return refits if case is refits.case else refits.on(case)
 
 
 def with_reviewers_scope(case: Case, policy: Policy) -> Case:

@@ -3,6 +3,7 @@
 import logging
 import re
 import shlex
+from contextlib import suppress
 from math import isfinite
 from typing import Any
 
@@ -10,7 +11,7 @@ import msgspec
 
 from auditor import verdict
 from auditor.api.origins import command_line, subject_of, versions_for
-from auditor.errors import NoEstimateError, RefitError, one_line
+from auditor.errors import NoEstimateError, OutOfFitsError, RefitError, one_line
 from auditor.evaluation.estimate import basis, estimate, last_known_run, no_skill_score
 from auditor.evaluation.repairs import cumulative_repairs
 from auditor.inputs.case import Case
@@ -88,7 +89,11 @@ def _without_rare_levels(record: Audit, case: Case) -> Audit:
 
 def _estimate_or_why_not(refits: RefitCache) -> Estimate | NoEstimateError:
     try:
+        if refits.budget.cut_checks:  # a subject or a date that was not tried could change the figure
+            raise OutOfFitsError(refits.budget.most or 0)
         return estimate(refits)
+    except OutOfFitsError:
+        return NoEstimateError("it needs more fits than --max-fits allows", "a higher --max-fits")
     except NoEstimateError as error:
         return error
     except RefitError as error:
@@ -138,7 +143,8 @@ def _overview(refits: RefitCache, findings: list[Finding], honest: Estimate | No
             baseline, meaning = naive.score(metric), "repeating the last known outcome"
         if not basis(refits).on_test_rows and case.watched is None:
             measured = {each.check for each in findings if each.status in ("fail", "warn") and each.has_inflation}
-            steps = cumulative_repairs(refits, [leak for leak in LEAKS if leak.check in measured])
+            with suppress(OutOfFitsError):
+                steps = cumulative_repairs(refits, [leak for leak in LEAKS if leak.check in measured])
         points += [Point(name, score) for name, score in steps[:-1]]
         points.append(Point(steps[-1][0] if steps else label, honest.value, honest.low, honest.high, "honest"))
     bar = (

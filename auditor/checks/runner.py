@@ -6,7 +6,7 @@ from math import isfinite
 from msgspec.structs import replace
 
 from auditor.checks.catalogue import CHECKS, Check, find_check
-from auditor.errors import AuditorError, CannotRefitError, InputError, NoEstimateError, one_line
+from auditor.errors import AuditorError, CannotRefitError, InputError, NoEstimateError, OutOfFitsError, one_line
 from auditor.evaluation.estimate import basis
 from auditor.evaluation.withholding import why_no_estimate
 from auditor.inputs.config.options import Options
@@ -28,7 +28,20 @@ def run_checks(refits: RefitCache) -> list[Finding]:
     demanded = [*refits.policy.demanded, *(["claim-files"] if refits.case.dropped_claims else [])]
     checks = [check for check in CHECKS.values() if not check.is_demand or check.name in demanded]
     checks = [check for check in checks if check.applies(refits.case) or check.name in refits.policy.required]
-    return [_labelled(_run(check, refits), check, refits.policy) for check in checks]
+    # The order matters only under --max-fits.
+    by_need = sorted(checks, key=lambda check: (not _is_required(check, refits.policy), check.only_informs))
+    findings = {check.name: _run(check, refits) for check in by_need}
+    return [_labelled(findings[check.name], check, refits.policy) for check in checks]
+
+
+def _is_required(check: Check, policy: Policy) -> bool:
+    return check.name in policy.required or check.is_demand or (check.name == "subgroups" and bool(policy.by))
+
+
+def _cut(check: Check, error: OutOfFitsError) -> Finding:
+    """A check that could have stopped a pass rules one out when it is cut, or a low bound would hide a flaw."""
+    remedy = "Run the audit again with a higher --max-fits, or none."
+    return Finding(status="skipped", summary=str(error), remedy=remedy, required=not check.only_informs)
 
 
 def _run(check: Check, refits: RefitCache) -> Finding:
@@ -45,7 +58,11 @@ def _run(check: Check, refits: RefitCache) -> Finding:
     if refits.case.stored is not None and check.needs_training_rows:
         return Finding(status="skipped", summary=no_recipe(refits.case))
     try:
+        if check.name in refits.budget.cut_checks:
+            raise OutOfFitsError(refits.budget.most or 0)
         return _beside_the_estimate(check(refits), check, refits)
+    except OutOfFitsError as error:
+        return _cut(check, error)
     except (CannotRefitError, NoEstimateError) as error:
         return Finding(status="skipped", summary=str(error))
     except MemoryError:
@@ -88,7 +105,7 @@ def _labelled(finding: Finding, check: Check, policy: Policy) -> Finding:
         check=check.name,
         title=check.title,
         why=check.sections.get("Why it matters", ""),
-        required=check.name in policy.required or check.is_demand or (check.name == "subgroups" and bool(policy.by)),
+        required=finding.required or _is_required(check, policy),
         by_policy=check.is_demand or finding.by_policy,
         figures={name: value for name, value in figures.items() if isfinite(value)},
     )

@@ -8,7 +8,7 @@ import click
 
 from auditor.cli import output
 from auditor.cli.flags import flags_for, values_of
-from auditor.cli.progress import progress_bar
+from auditor.cli.progress import progress_bar, show_forecast
 from auditor.errors import InputError
 from auditor.inputs.config.claim_set import dropped_claims, expand
 from auditor.inputs.config.options import DOCS
@@ -67,7 +67,7 @@ def _records_by_stem(patterns: Sequence[str], files: list[Path], options: dict[s
             dropped = ()
         for path, name in zip_longest(files, _short_names(files)):
             try:
-                result = audit_options(given, path, progress, dropped)
+                result = audit_options(given, path, progress, dropped, show_forecast)
             except InputError as error:
                 raise error if len(files) < 2 or str(path) in str(error) else InputError(f"{path}: {error}") from None
             own = result if isinstance(result, list) else [result]

@@ -13,7 +13,14 @@ from auditor.cli.output import notify
 if TYPE_CHECKING:
     from auditor.refit.cache import Progress as Update
 
-_SECONDS_BETWEEN_LOG_LINES = 15
+_SECONDS_BETWEEN_LOG_LINES, _SECONDS_WORTH_A_FORECAST = 15, 5
+
+
+def show_forecast(seconds: float) -> None:
+    if seconds < _SECONDS_WORTH_A_FORECAST:
+        return
+    length = f"{seconds / 60:,.0f} minutes" if seconds >= 120 else f"{5 * round(seconds / 5)} seconds"
+    notify(f"The audit should take about {length} more, or longer if it finds a flaw. --max-fits N bounds it.")
 
 
 @contextlib.contextmanager

@@ -27,6 +27,7 @@ class Reading:
     metric: Metric
     policy: Policy
     seed: int
+    samples: Sequence[int] | int = 1  # how many samples of the table each point is the mean of
 
     @property
     def last(self) -> CurvePoint:
@@ -39,7 +40,10 @@ class Reading:
     def _signed(self) -> forecast.Points:
         rows, means, widths = np.array([(each.rows, each.mean, each.high - each.low) for each in self.points]).T
         return forecast.Points(
-            rows, self.metric.sign * means, np.maximum(widths / 2 / z_for(self.policy.confidence), 1e-9)
+            rows,
+            self.metric.sign * means,
+            np.maximum(widths / 2 / z_for(self.policy.confidence), 1e-9),
+            np.broadcast_to(self.samples, len(rows)),
         )
 
     @cached_property

@@ -20,7 +20,6 @@ from auditor.leakage.catalogue import LEAKS
 from auditor.record import Estimate
 from auditor.refit.cache import RefitCache, cached_per_claim
 from auditor.refit.experiment import Experiment
-from auditor.refit.repeats import SETTLED
 from auditor.refit.results import FoldPredictions
 from auditor.stats import bootstrap
 from auditor.stats.intervals import CROSS_VALIDATION_WIDENING, Sample
@@ -88,15 +87,10 @@ def basis(refits: RefitCache) -> Basis:
         return Basis(run, True, f"On {rows}", f"score on {rows}")
     experiment = honest_experiment(refits)
     nested = "nested " if tuners_of(case.model.estimator) else ""
-    method = nested + refits.settled_folds.describe(case.structure)
-    if refits.settled_folds != refits.folds:
-        if case.metric.is_relative:
-            share = f"{refits.policy.scaled(SETTLED, 1, relative=True):.1%}"
-        else:
-            share = str(SETTLED)
-        method += (
-            f" of {refits.folds.repeats}, since twice the standard error of what the rest could add is under {share}"
-        )
+    folds = refits.settled_folds(experiment)
+    method = nested + folds.describe(case.structure)
+    if folds != refits.folds:
+        method += f" of {refits.folds.repeats}, since more would hardly move it"
     return Basis(refits.run(experiment), False, _lead(refits, experiment), method)
 
 

@@ -1,4 +1,4 @@
-"""Measuring the score on nested samples of the table."""
+"""Measuring the score on samples of the table, of several sizes. Each repeat draws its own."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,26 +13,29 @@ from auditor.record import CurvePoint
 from auditor.refit.cache import RefitCache, cached
 from auditor.refit.experiment import Experiment
 from auditor.refit.folds import audit_folds
-from auditor.refit.repeats import is_settled
+from auditor.refit.repeats import possible_move
 from auditor.refit.results import FoldPredictions
 from auditor.stats.types import Array
 
 _SMALLEST = 50  # ten folds need a few rows each
 _FIRST_FITS = (2, 4, 6, 8)  # after each of these counts, a large size may stop
+_SETTLED = 0.005  # a move of the mean, in the policy's units, too small to see on a curve
 _MIN_ROWS_TO_STOP = 2000  # on fewer rows, a few folds can agree by luck
+Scored = tuple[RefitCache, FoldPredictions]  # a sample of the table, and a model's predictions on it
 
 
 @dataclass(frozen=True, eq=False)
 class Size:
-    """Each model's result on one sample, on the same folds."""
+    """Each model's result at one size, on the same samples and folds."""
 
     points: list[CurvePoint]
     fold_scores: list[Array]
+    samples: int
 
 
-def sample_order(case: Case) -> Array:
+def sample_order(case: Case, repeat: int = 0) -> Array:
     """Return the rows in an order whose every beginning is a fair sample of the table."""
-    rng, structure, truth = np.random.default_rng(case.options.seed), case.structure, case.outcome.truth
+    rng, structure, truth = np.random.default_rng(case.options.seed + repeat), case.structure, case.outcome.truth
     if structure.times is not None:  # a smaller data set is a shorter history
         return np.argsort(-structure.times, kind="stable")
     if structure.groups is None:
@@ -73,58 +76,54 @@ def usual_sizes(least: int, rows: int) -> list[int]:
 
 def measure_sizes(
     models: Sequence[tuple[RefitCache, Experiment]],
-    order: Array,
+    orders: Sequence[Array],
     sizes: Sequence[int],
     *,
     folds: int,
-    repeats: int,
     all_fits: bool,
 ) -> Iterator[Size]:
-    """A sample too small for the recipe, as for a sampler that needs neighbours, is left out."""
+    """Yield each size, with one repeat on the beginning of each order.
+
+    A size too small for the recipe, as for a sampler that needs neighbours, is left out.
+    """
     for size in sizes:
         try:
-            yield _measure(models, order, size, folds=folds, repeats=repeats, all_fits=all_fits)
+            yield _measure(models, orders, size, folds=folds, all_fits=all_fits)
         except RefitError:
             if size == sizes[-1]:
                 raise
 
 
 def _measure(
-    models: Sequence[tuple[RefitCache, Experiment]],
-    order: Array,
-    size: int,
-    *,
-    folds: int,
-    repeats: int,
-    all_fits: bool,
+    models: Sequence[tuple[RefitCache, Experiment]], orders: Sequence[Array], size: int, *, folds: int, all_fits: bool
 ) -> Size:
-    rows = np.sort(order[: _whole_units(models[0][0].case, order, size)])
-    caches = [
-        refits
-        if len(rows) == refits.case.rows
-        else _on_rows(refits, rows.tobytes()).for_claim(refits.case.stated_claim)
-        for refits, _ in models
-    ]
-    scheme = audit_folds(caches[0].case)
-    scheme = replace(scheme, count=min(folds, scheme.count), repeats=repeats)
-    stops = [
-        *(fits for fits in _FIRST_FITS if fits < scheme.count),
-        *(scheme.count * each for each in range(1, repeats)),
-    ]
-    may_stop = not all_fits and len(rows) >= _MIN_ROWS_TO_STOP and caches[0].case.structure.times is None
-    for fits in [*(stops if may_stop else []), None]:
-        # Fewer repeats begin the same folds, and spare a large table the drawing of the rest.
-        if fits is None:
-            part = scheme
-        else:
-            part = replace(scheme, repeats=-(-fits // scheme.count), first=fits)
-        runs = [refits.run(experiment, part) for refits, (_, experiment) in zip(caches, models, strict=True)]
-        if fits and all(
-            _is_settled(refits, run, scheme.count * repeats) for refits, run in zip(caches, runs, strict=True)
-        ):
+    case = models[0][0].case
+    may_stop = not all_fits and size >= _MIN_ROWS_TO_STOP and case.structure.times is None
+    done: list[list[Scored]] = [[] for _ in models]
+    for repeat, order in enumerate(orders):
+        rows = np.sort(order[: _whole_units(case, order, size)])
+        caches = [_for_rows(refits, rows) for refits, _ in models]
+        scheme = audit_folds(caches[0].case)
+        count, is_settled = min(folds, scheme.count), False
+        stops = [fits for fits in _FIRST_FITS if fits < count] if may_stop and repeat == 0 else []
+        for fits in (*stops, None):
+            part = replace(scheme, count=count, repeats=1, seed=case.options.seed + repeat, first=fits)
+            latest = [
+                (refits, refits.run(experiment, part)) for refits, (_, experiment) in zip(caches, models, strict=True)
+            ]
+            so_far = [[*earlier, own] for earlier, own in zip(done, latest, strict=True)]
+            if is_settled := may_stop and all(_is_settled(each, count * len(orders)) for each in so_far):
+                break
+        done = so_far
+        if is_settled:
             break
-    scores = [run.fold_scores(caches[0].case.metric) for run in runs]
-    return Size([_point(*each) for each in zip(caches, runs, scores, strict=True)], scores)
+    return Size([point_of(each) for each in done], [_fold_scores(each) for each in done], len(done[0]))
+
+
+def _for_rows(refits: RefitCache, rows: Array) -> RefitCache:
+    if len(rows) == refits.case.rows:
+        return refits
+    return _on_rows(refits, rows.tobytes()).for_claim(refits.case.stated_claim)
 
 
 @cached
@@ -144,18 +143,26 @@ def _whole_units(case: Case, order: Array, size: int) -> int:
     return int(np.flatnonzero(units[order] == units[order[size - 1]])[-1]) + 1
 
 
-def _is_settled(refits: RefitCache, run: FoldPredictions, planned: int) -> bool:
-    metric, scores = refits.case.metric, run.fold_scores(refits.case.metric)
+def _fold_scores(samples: list[Scored]) -> Array:
+    return np.concatenate([run.fold_scores(refits.case.metric) for refits, run in samples])
+
+
+def _is_settled(samples: list[Scored], planned: int) -> bool:
+    (refits, run), scores = samples[0], _fold_scores(samples)
     if not np.isfinite(scores).all():
         return False
+    metric = refits.case.metric
     # A few folds can agree by luck, so they are taken to differ at least as much as their test rows imply.
     implied = measure_run(refits, replace(run, repeats=[run.repeats[0][:1]]), metric, is_widened=False).error
-    return is_settled(scores, implied, planned, refits.case, refits.policy)
+    room = refits.policy.scaled(_SETTLED, float(scores.mean()), relative=metric.is_relative)
+    return possible_move(scores, implied, max(planned, len(scores))) <= room
 
 
-def _point(refits: RefitCache, run: FoldPredictions, scores: Array) -> CurvePoint:
-    measured, defined = measure_run(refits, run, refits.case.metric, is_widened=True), scores[np.isfinite(scores)]
-    low, high = map(float, measured.interval)
-    return CurvePoint(
-        refits.case.rows, measured.value, float(defined.std()) if defined.size else 0.0, low, high, len(scores)
-    )
+def point_of(samples: list[Scored]) -> CurvePoint:
+    """Return the mean score of the samples, with the interval that a data set of their size would give."""
+    measured = [measure_run(refits, run, refits.case.metric, is_widened=True) for refits, run in samples]
+    mean, low, high = np.mean([(each.value, *each.interval) for each in measured], axis=0).tolist()
+    scores = _fold_scores(samples)
+    defined = scores[np.isfinite(scores)]
+    rows = round(np.mean([refits.case.rows for refits, _ in samples]))
+    return CurvePoint(rows, mean, float(defined.std()) if defined.size else 0.0, low, high, len(scores))

@@ -37,11 +37,11 @@ def needs_refits(refits: RefitCache) -> bool:
     return not (basis(refits).on_test_rows or refits.case.is_large)
 
 
-def permutation_test(refits: RefitCache) -> PermutationTest | None:
+def permutation_test(refits: RefitCache, *, may_refit: bool) -> PermutationTest | None:
     """Return the test, or None if the shuffled outcomes leave a fold that cannot be fitted."""
     case, source, metric = refits.case, basis(refits), refits.case.outcome.task.skill
     rng = np.random.default_rng(case.options.seed)
-    if not needs_refits(refits):
+    if not (may_refit and needs_refits(refits)):
         rows, first = source.run.rows, replace(source.run, repeats=source.run.repeats[:1])
 
         def on_test_rows() -> float:

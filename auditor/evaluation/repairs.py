@@ -81,12 +81,15 @@ def resampled_before_split(refits: RefitCache) -> tuple[Literal["fail", "warn"],
 
 def cumulative_repairs(refits: RefitCache, leaks: Sequence[Leak]) -> list[tuple[str, float]]:
     """Return the score with all these leaks in place, then after each repair in turn."""
+    if not leaks:
+        return []
     experiment, steps = honest_experiment(refits), []
+    folds = refits.settled_folds(experiment)
     for leak in reversed(leaks):
         if (flawed := leak.reintroduce(refits, experiment)) != experiment:
-            steps.append((leak.step, refits.score(experiment)))
+            steps.append((leak.step, refits.score(experiment, folds)))
             experiment = flawed
     if steps:
         flaws = "flaws" if len(steps) > 1 else "flaw"
-        steps.append((f"Re-run with the {flaws} left in", refits.score(experiment)))
+        steps.append((f"Re-run with the {flaws} left in", refits.score(experiment, folds)))
     return steps[::-1]

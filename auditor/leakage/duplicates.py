@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor.detection import Clear, Detection, Found, NotAssessed, evidence_of
 from auditor.leakage.base import Advice, Leak
-from auditor.leakage.inflation import Inflation, inflation_of, inflation_of_runs
+from auditor.leakage.inflation import Inflation, inflation_between, inflation_of
 from auditor.leakage.resampling import added_rows, resampled_rows
 from auditor.leakage.row_matching import (
     MIN_COPIES,
@@ -37,11 +37,8 @@ def inflation_by_copies(refits: RefitCache) -> Inflation | None:
         return None
     if case.split is not None:
         return _on_test_rows(refits, found)
-    if not is_refit_faithful(refits):
-        return None
     experiment = as_saved(refits)
-    runs = refits.run(experiment), refits.run(replace(experiment, dropped_rows=frozenset(found.redundant.tolist())))
-    return inflation_of_runs(refits, *runs)
+    return inflation_between(refits, experiment, replace(experiment, dropped_rows=frozenset(found.redundant.tolist())))
 
 
 def _on_test_rows(refits: RefitCache, found: Duplicates) -> Inflation | None:

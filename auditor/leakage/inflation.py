@@ -64,4 +64,5 @@ def inflation_between(
 ) -> Inflation | None:
     if flawed == repaired or not is_refit_faithful(refits):
         return None
-    return inflation_of_runs(refits, refits.run(flawed), refits.run(repaired), is_paired=is_paired)
+    runs = (refits.run(each, refits.settled_folds(repaired) if is_paired else None) for each in (flawed, repaired))
+    return inflation_of_runs(refits, *runs, is_paired=is_paired)

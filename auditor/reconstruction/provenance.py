@@ -35,7 +35,7 @@ class Step:
 @dataclass(frozen=True)
 class Provenance:
     transformers: list[Step]
-    last: Step
+    last_input: Any  # the table as the last step takes it, or None if a sampler comes before it
 
     @property
     def fitted_on_all(self) -> list[Step]:
@@ -44,25 +44,39 @@ class Provenance:
 
 @cached
 def provenance(refits: RefitCache) -> Provenance:
-    """Refit each step on all rows and on the training rows, and see which one the saved step equals."""
+    """Refit each transformer on all rows and on the training rows, and see which one the saved step equals."""
     case = refits.case
-    *transformers, last = pipeline_steps(case.model.estimator)
+    transformers = pipeline_steps(case.model.estimator)[:-1]
     features, steps, is_resampled = case.features(), [], False
-    for position, step in enumerate([*transformers, last]):
+    for position, step in enumerate(transformers):
         if is_sampler(step):
             is_resampled = True
             continue
         if is_resampled:
             origin: Origin = "unknown"
         else:
-            origin = _origin(refits, step, features, is_last=step is last)
+            origin = _origin(refits, step, features, is_last=False)
         selects = any(is_supervised_selector(part) for part in walk_estimators(step))
         is_supervised = any(SUPERVISED_TRANSFORM.fullmatch(type(part).__name__) for part in walk_estimators(step))
         steps.append(Step(position, type(step).__name__, origin, selects, selects or is_supervised))
-        if step is not last:
-            with quietly():
-                features = call_model(step.transform, features)
-    return Provenance(steps[:-1], steps[-1])
+        with quietly():
+            features = call_model(step.transform, features)
+    return Provenance(steps, None if is_resampled else features)
+
+
+@cached
+def last_steps_origin(refits: RefitCache) -> Origin:
+    """Return which rows the learner itself was fitted on. It is asked apart, since it can cost two whole fits."""
+    if (features := provenance(refits).last_input) is None:
+        return "unknown"
+    return _origin(refits, pipeline_steps(refits.case.model.estimator)[-1], features, is_last=True)
+
+
+def is_known_to_have_left_rows_out(refits: RefitCache) -> bool:
+    """Return whether the learner remembers just the training rows, which shows without a refit."""
+    case = refits.case
+    seen = rows_seen(pipeline_steps(case.model.estimator)[-1])
+    return seen == case.training_rows < case.rows and provenance(refits).last_input is not None
 
 
 def _origin(refits: RefitCache, step: Any, features: Any, *, is_last: bool) -> Origin:

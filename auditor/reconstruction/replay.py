@@ -10,7 +10,7 @@ from auditor.estimators.training_rows import rows_seen
 from auditor.inputs.case import Case
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.outside_selection import outside_choice, saw_scored_rows
-from auditor.reconstruction.provenance import Step, provenance
+from auditor.reconstruction.provenance import Step, last_steps_origin, provenance
 from auditor.refit.cache import RefitCache, cached_per_claim
 from auditor.refit.experiment import RECIPE, Experiment
 from auditor.refit.folds import KNOWN_SPLIT
@@ -52,24 +52,23 @@ def replay(refits: RefitCache) -> Replay:
     saved = _replay(case, refits.saved_run(case.split.test), "saved")
     if not case.can_refit or case.watched is not None:  # a watched model was taken as it made its predictions
         return saved
-    origins = provenance(refits)
-    fitted_on_all = tuple(origins.fitted_on_all)
+    fitted_on_all, last_origin = tuple(provenance(refits).fitted_on_all), last_steps_origin(refits)
     if (
         (rows_seen(pipeline_steps(case.model.estimator)[-1]) or 0) > case.rows
         and not saved.gives_claim
         and _rebalanced(refits, RECIPE).resampler
     ):
         return _refit(refits, RECIPE)  # trained on a rebalanced table that may have held the test rows
-    looks_refitted = origins.last.origin == "unknown" and fitted_on_all and not saved.gives_claim
-    if origins.last.origin != "all" and not looks_refitted:
+    looks_refitted = last_origin == "unknown" and fitted_on_all and not saved.gives_claim
+    if last_origin != "all" and not looks_refitted:
         # A last step that hides its rows may simply have been refitted on all of them, as the others were.
-        if origins.last.origin == "unknown" and (fitted_on_all or not saved.gives_claim):
+        if last_origin == "unknown" and (fitted_on_all or not saved.gives_claim):
             refit = _refit(refits, RECIPE)
             if refit.gives_claim and (fitted_on_all or case.claim.is_sharp):
                 return refit
         return replace(saved, leaked_steps=fitted_on_all)
     again = _replay_without_test_rows(refits, fitted_on_all)
-    return replace(again, is_known_to_be_refitted=origins.last.origin == "all")
+    return replace(again, is_known_to_be_refitted=last_origin == "all")
 
 
 def _replay_without_test_rows(refits: RefitCache, fitted_on_all: tuple[Step, ...]) -> Replay:

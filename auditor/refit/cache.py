@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, wraps
@@ -21,11 +22,12 @@ from auditor.inputs.claim import Claim
 from auditor.inputs.design import Split
 from auditor.inputs.structure import Dependence
 from auditor.policy import Policy
+from auditor.refit.budget import FitBudget
 from auditor.refit.cluster import Cluster
 from auditor.refit.experiment import RECIPE, Experiment
 from auditor.refit.folds import Folds, audit_folds
 from auditor.refit.job import Job, Result
-from auditor.refit.repeats import may_stop_early, repeats_needed
+from auditor.refit.repeats import repeats_needed
 from auditor.refit.results import Fold, FoldPredictions
 from auditor.refit.workers import Workers, is_safe_to_fork
 from auditor.stats.types import Array
@@ -41,13 +43,20 @@ Value = TypeVar("Value")
 
 class RefitCache:
     def __init__(
-        self, case: Case, policy: Policy, progress: Progress | None = None, workers: Workers | Cluster | None = None
+        self,
+        case: Case,
+        policy: Policy,
+        progress: Progress | None = None,
+        workers: Workers | Cluster | None = None,
+        budget: FitBudget | None = None,
     ) -> None:
         self.case, self.policy = case, policy
         self.folds = audit_folds(case)
         self.memory: dict[Any, Any] = {}
         self._progress = progress or (lambda *_: None)
         self._workers = workers or workers_for(case)
+        self.budget = budget or FitBudget(case.options.max_fits)
+        self._settled: dict[Experiment, Folds] = {}
         self._is_plain = case.options.plain_search
         self._splits: dict[tuple[Folds, frozenset[Dependence]], list[list[Split]]] = {}
         self._results: dict[tuple[Experiment, bytes], Result] = {}
@@ -56,7 +65,11 @@ class RefitCache:
     def on(self, case: Case, label: str | None = None) -> "RefitCache":
         """Return a cache for a changed case that shares this one's workers."""
         refits = RefitCache(
-            case, self.policy, lambda own, done, total: self._progress(label or own, done, total), self._workers
+            case,
+            self.policy,
+            lambda own, done, total: self._progress(label or own, done, total),
+            self._workers,
+            self.budget,
         )
         if case.table is self.case.table and case.columns.taken == self.case.columns.taken:
             refits._taken = self._taken  # on a wide table it takes longer to make than to fit
@@ -72,22 +85,20 @@ class RefitCache:
     def close(self) -> None:
         self._workers.close()
 
-    @cached_property
-    def settled_folds(self) -> Folds:
-        """The audit's folds, less any repeats that could not move a heavy search's estimate."""
-        if not may_stop_early(self.case):
+    def settled_folds(self, experiment: Experiment) -> Folds:
+        """Return the audit's folds, less any repeats that could not move this experiment's score."""
+        if self.case.options.repeats is not None or self.case.structure.without(experiment.ignores).times is not None:
             return self.folds
-        try:
-            return self.folds.with_repeats(
-                repeats_needed(
-                    lambda repeats: self.run(RECIPE, self.folds.with_repeats(repeats)),
-                    self.folds.repeats,
-                    self.case,
-                    self.policy,
-                )
+        if experiment not in self._settled:
+            repeats = repeats_needed(
+                lambda repeats: self.run(experiment, self.folds.with_repeats(repeats)),
+                self.folds.repeats,
+                self.case,
+                self.policy,
+                is_repaired=experiment != RECIPE,
             )
-        except RefitError:  # another variant may still fit
-            return self.folds
+            self._settled[experiment] = self.folds.with_repeats(repeats)
+        return self._settled[experiment]
 
     @cached_property
     def saved_predictions(self) -> Predictions:
@@ -114,6 +125,7 @@ class RefitCache:
         return self.fit_challenger(step, features, labels)
 
     def fit_challenger(self, step: Any, features: Any, labels: Array) -> Any:
+        self.budget.spend(1)
         with quietly():
             return call_model(RecipeMaker(self.case.options.seed).fresh(step).fit, features, labels)
 
@@ -127,7 +139,7 @@ class RefitCache:
 
     def run(self, experiment: Experiment, folds: Folds | None = None) -> FoldPredictions:
         """Fit the variant on each fold's training rows and predict its test rows."""
-        folds = folds or self.settled_folds
+        folds = folds or self.settled_folds(experiment)
         self._refuse_without_a_recipe()
         if (experiment, folds) in self._failures:
             raise self._failures[experiment, folds]
@@ -174,6 +186,7 @@ class RefitCache:
         missing = [digest for digest in distinct if (experiment, digest) not in self._results]
         if not missing:
             return
+        self.budget.spend(len(missing))
         with quietly():
             job = self._job(experiment)
         if not any(each.tuning == experiment.tuning for each, _ in self._results):
@@ -183,8 +196,15 @@ class RefitCache:
         else:
             label = "Refitting the model"
         self._progress(label, 0, len(missing))
+        # A search's winner alone says nothing of how long the search takes.
+        is_typical = experiment.tuning == "nested" or not any(
+            map(is_search, walk_estimators(self.case.model.estimator))
+        )
+        started = time.perf_counter()
         for done, (number, result) in enumerate(self._workers.map(job, [distinct[each] for each in missing]), start=1):
             self._results[experiment, missing[number]] = result
+            if done == 1 and is_typical and self.case.model.is_fitted:
+                self.budget.note_time(time.perf_counter() - started)
             self._progress(label, done, len(missing))
 
     def _job(self, experiment: Experiment) -> Job:

@@ -17,6 +17,8 @@ from auditor.refit.dependent_folds import dependent_splits
 _AUDIT_START = 0.5
 # An author's forward folds, or last rows, may have begun anywhere in these parts of the period.
 _FOLD_STARTS, _HOLDOUT_STARTS = (0.1, 0.7), (0.4, 0.9)
+# Under --max-fits, an estimate comes first, and its repeats leave room to measure a flaw or two.
+_FITS_BEFORE_THE_FOLDS, _EXPERIMENTS_IN_A_BUDGET = 3, 4
 
 
 @dataclass(frozen=True)
@@ -110,4 +112,8 @@ def audit_folds(case: Case) -> Folds:
     """The folds on which every experiment of an audit is run, so that all comparisons are paired."""
     options, task = case.options, case.outcome.task
     count = min(options.folds, max(case.events(), task.min_folds))
-    return Folds(task.fold_scheme, count, options.repeats or case.usual_repeats, options.seed, is_audits_own=True)
+    repeats = case.usual_repeats
+    if options.max_fits is not None:
+        count = min(count, max(task.min_folds, options.max_fits - _FITS_BEFORE_THE_FOLDS))
+        repeats = min(repeats, max(1, options.max_fits // (_EXPERIMENTS_IN_A_BUDGET * count)))
+    return Folds(task.fold_scheme, count, options.repeats or repeats, options.seed, is_audits_own=True)

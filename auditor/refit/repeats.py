@@ -1,41 +1,63 @@
-"""How many repeats a heavy search needs. The rule reads only scores, so it gives the same answer on any machine."""
+"""How many repeats an estimate needs. The rule reads only scores, so it gives the same answer on any machine."""
 
 from collections.abc import Callable
 from math import sqrt
 
-from auditor.estimators.introspection import is_search, walk_estimators
-from auditor.estimators.libraries import library_of
+import numpy as np
+
 from auditor.inputs.case import Case
+from auditor.inputs.scorers import metrics_by_task
 from auditor.policy import Policy
 from auditor.refit.results import FoldPredictions
 from auditor.stats.intervals import CROSS_VALIDATION_WIDENING
 from auditor.stats.proportion import z_for
 from auditor.stats.types import Array
 
-# More fits are pointless once they would move the mean by less than this, in the policy's units, 19 times in 20.
-SETTLED, _SETTLED_Z = 0.005, 2
-_HEAVY_FITS = 25
-# Two repeats can agree by luck. They usually differ by about this share of the interval's reach.
-_MIN_SPREAD = 0.1
+_SETTLED = 0.1  # of the interval's half-width: a move that no reader of the interval would notice
+# Two repeats can agree by luck, so they are taken to differ by at least this share of the half-width, as stable
+# models' do.
+_MIN_SPREAD = 0.05
+# From here fits are slow, and a tenth of the half-width is far under the least difference that the policy heeds.
+_MANY_ROWS = 2000
 
 
-def may_stop_early(case: Case) -> bool:
-    searches = filter(is_search, walk_estimators(case.model.estimator))
-    fits = sum(len(library_of(search).tried_settings(search)) * search.n_splits_ for search in searches)
-    return case.options.repeats is None and case.structure.times is None and fits >= _HEAVY_FITS
+def possible_move(scores: Array, least_spread: float, planned: int) -> float:
+    """Return how far the rest of the planned scores could move the mean of these, 19 times in 20. NaN if any is."""
+    spread = float(np.maximum(scores.std(ddof=1), least_spread))
+    return 2 * spread * sqrt(1 / len(scores) - 1 / planned)
 
 
-def is_settled(scores: Array, least_spread: float, planned: int, case: Case, policy: Policy) -> bool:
-    """Return whether the mean of these scores is already that of all the planned ones. With a NaN it is not."""
-    error = max(float(scores.std(ddof=1)), least_spread) * sqrt(1 / len(scores) - 1 / planned)
-    return _SETTLED_Z * error <= policy.scaled(SETTLED, float(scores.mean()), relative=case.metric.is_relative)
-
-
-def repeats_needed(run_with: Callable[[int], FoldPredictions], planned: int, case: Case, policy: Policy) -> int:
+def repeats_needed(
+    run_with: Callable[[int], FoldPredictions], planned: int, case: Case, policy: Policy, *, is_repaired: bool
+) -> int:
+    """Return the least repeats after which more could neither move the estimate nor take it across a threshold."""
     for repeats in range(2, planned):
         run = run_with(repeats)
+        scores = run.repeat_scores(case.metric)
+        if not np.isfinite(scores).all():
+            break
         spread = case.metric.interval.spread(run.sample(case.metric, case.options.seed).unweighted())
-        half_width = spread(z_for(0.95) * CROSS_VALIDATION_WIDENING).half_width
-        if is_settled(run.repeat_scores(case.metric), _MIN_SPREAD * half_width, planned, case, policy):
+        half_width = spread(z_for(policy.confidence) * CROSS_VALIDATION_WIDENING).half_width
+        mean = float(scores.mean())
+        lines = _thresholds(case, policy, mean, half_width, is_repaired=is_repaired)
+        unnoticed = _SETTLED * half_width
+        if case.rows >= _MANY_ROWS:
+            unnoticed = max(unnoticed, policy.scaled(policy.material_inflation, mean, relative=case.metric.is_relative))
+        room = min([unnoticed, *(abs(mean - line) for line in lines)])
+        if possible_move(scores, _MIN_SPREAD * half_width, planned) <= room:
             return repeats
     return planned
+
+
+def _thresholds(case: Case, policy: Policy, score: float, half_width: float, *, is_repaired: bool) -> list[float]:
+    """Return the scores at which a status would change: against the claim, no skill, and the policy's minimum."""
+    metric, outcome = case.metric, case.outcome
+    constant = metric.constant_predictions(outcome.truth, outcome.weights, len(outcome.classes))
+    lines = [metric.of(outcome.truth, constant, outcome.weights) + metric.sign * half_width]
+    if case.stated_claim is not None:
+        for gap in (policy.material_gap, *([policy.material_inflation, 0] if is_repaired else [])):
+            lines.append(case.claim.most_modest - metric.sign * policy.scaled(gap, score, relative=metric.is_relative))
+    for name, bar in policy.minimum_score.items():
+        if metrics_by_task(name).get(outcome.task) == metric:
+            lines += [(abs(bar) if metric.is_error else bar) + side * half_width for side in (-1, 1)]
+    return [line for line in lines if np.isfinite(line)]

@@ -24,17 +24,24 @@ _CLEAR_Z, _WORST_MISFIT = 3.0, 6.0
 class Points:
     rows: Array
     scores: Array
-    errors: Array  # the standard error of each mean
+    errors: Array  # the standard error of a score on one sample of each size
+    samples: Array  # how many were drawn at each size
 
     def covariance(self) -> Array:
-        """A larger sample holds each smaller one, so the two share the larger one's noise."""
+        """Return the covariance of the points, which weights each by its noise.
+
+        All share the luck of the largest. The rest falls with the samples drawn, and since a repeat's larger sample
+        holds its smaller ones, two sizes share the larger one's.
+        """
         # An error measured on few rows is itself noisy, so none is taken as less than the larger samples imply.
         per_row = self.errors**2 * self.rows
-        variances = np.maximum(per_row, per_row[-1]) / self.rows
+        variances = np.maximum.accumulate((np.maximum(per_row, per_row[-1]) / self.rows)[::-1])[::-1]
         misfit = _MISFIT * (self.scores[-1] - self.scores)
-        return np.asarray(
-            np.minimum.outer(variances, variances) + np.diag(_OWN_NOISE**2 * variances + misfit**2 + 1e-18)
+        of_drawing = (np.minimum.outer(variances, variances) - variances[-1]) / np.maximum.outer(
+            self.samples, self.samples
         )
+        own = _OWN_NOISE**2 * variances / self.samples + misfit**2 + 1e-18
+        return np.asarray(variances[-1] + of_drawing + np.diag(own))
 
     def clear_drop(self, least: float) -> tuple[int, int] | None:
         """Return the two sizes between which the score falls by more than noise, if there are any."""

@@ -201,5 +201,7 @@ def test_a_levels_error_rates_are_at_the_decision_threshold():
 @pytest.mark.parametrize("tie", ["time", "group"])
 def test_one_year_or_site_has_the_interval_of_its_own_rows(tie):
     table = scored(1200)
-    plain, tied = (of_predictions(table, by="site", **each).finding("subgroups").figures for each in ({}, {tie: "site"}))
+    plain, tied = (
+        of_predictions(table, by="site", **each).finding("subgroups").figures for each in ({}, {tie: "site"})
+    )
     assert tied["site=1_low"] == pytest.approx(plain["site=1_low"], abs=1e-9)

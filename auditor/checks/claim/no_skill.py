@@ -27,7 +27,7 @@ def check(case: Case, refits: RefitCache) -> Finding:
     What it checks:
         It scores the best constant answer on the same rows, and warns unless the model's lead is beyond
         chance. A constant answer can have perfect recall or specificity, so those are judged by balanced accuracy.
-        Unless the lead is twice its margin of error, it also shuffles the outcomes and runs the whole recipe again,
+        Unless such a lead is twice its margin of error, it also shuffles the outcomes and runs the whole recipe again,
         stopping once the answer is clear. The model must do better than it does on shuffled outcomes. Where rows
         are ordered in time and the last known outcome does better than a constant, the model must beat that. A model
         that hardly ever calls the event is noted, whatever its score.
@@ -64,9 +64,9 @@ def check(case: Case, refits: RefitCache) -> Finding:
     working = [f"The model's lead in {metric.label} is {with_range(lead, *interval)}, {how}."]
     figures = {"other_score": baseline, "difference": lead, "low": interval.low, "high": interval.high}
     skill, chart, beats_chance = case.outcome.task.skill.label, None, True
-    # Shuffling takes many refits, and cannot overturn a lead that is twice its own margin of error.
+    # Shuffling takes many refits. It cannot overturn a lead that is twice its own margin of error, nor make one.
     is_plain = is_ahead and interval.low > lead / 2 and needs_refits(refits)
-    if not is_plain and (shuffles := permutation_test(refits)) is not None:
+    if not is_plain and (shuffles := permutation_test(refits, may_refit=is_ahead)) is not None:
         working.append(_describe(shuffles, skill))
         figures["permutations"] = len(shuffles.shuffled.values)
         if shuffles.p_value is not None:

@@ -15,7 +15,7 @@ from auditor.leakage.preprocessing import (
 )
 from auditor.policy import Policy
 from auditor.reconstruction.as_saved import as_saved
-from auditor.reconstruction.provenance import Step, provenance
+from auditor.reconstruction.provenance import Step, is_known_to_have_left_rows_out, provenance
 from auditor.reconstruction.replay import replay
 from auditor.record import Finding, Status
 from auditor.refit.cache import RefitCache
@@ -105,7 +105,7 @@ def _from_model(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         leaked = [
             step
             for step in steps
-            if step.origin == "all" and (step.position in frozen or origins.last.origin == "training")
+            if step.origin == "all" and (step.position in frozen or is_known_to_have_left_rows_out(refits))
         ]
     if leaked:
         return _fitted_on_all_rows(case, refits, policy, leaked)

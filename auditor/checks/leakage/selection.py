@@ -20,7 +20,7 @@ from auditor.reconstruction.outside_selection import (
 )
 from auditor.reconstruction.plausibility import plausibility, protocol_draws
 from auditor.reconstruction.predictors import predictors
-from auditor.reconstruction.provenance import provenance
+from auditor.reconstruction.provenance import is_known_to_have_left_rows_out, provenance
 from auditor.reconstruction.replay import replay
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
@@ -138,7 +138,7 @@ def _inside_the_model(case: Case, refits: RefitCache) -> Finding | None:
         is_leak = any(step.selects for step in replay(refits).leaked_steps)
     else:
         is_frozen = any(step.position in as_saved(refits).prefit_steps for step in saw_all)
-        is_leak = bool(saw_all) and (is_frozen or origins.last.origin == "training")
+        is_leak = bool(saw_all) and (is_frozen or is_known_to_have_left_rows_out(refits))
     if is_leak:
         summary = f"{name} was fitted on all rows, the scored ones included, before the classifier was scored."
         return _FLAW.finding(refits, "fail", summary, measure_inflation(refits, SELECTION), evidence)

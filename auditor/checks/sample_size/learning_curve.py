@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from auditor.evaluation import curve_reading, learning_curve
 from auditor.evaluation.estimate import basis
@@ -19,8 +20,9 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     """Would more rows give a better model?
 
     What it checks:
-        It cross-validates the recipe once, with five folds, on an eighth, a quarter, half and all of the rows,
-        and forecasts the score at four times as many. It informs, and never blocks a pass.
+        It cross-validates the recipe once, with five folds, on an eighth, a quarter and half of the rows, adds the
+        score on all of them, and forecasts the score at four times as many.
+        It informs, and never blocks a pass.
     Why it matters:
         More rows always narrow the interval, but they raise the score only while the curve still climbs. Once
         it is level, the model needs better columns instead.
@@ -43,8 +45,18 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         return Finding(status="skipped", summary="The table is too small to draw a curve from.")
     sizes = np.geomspace(max(least, len(order) * _SMALLEST_SHARE), len(order), _SIZES).round().astype(int).tolist()
     models = [(refits, replace(experiment, dropped_rows=frozenset()))]
-    measured = learning_curve.measure_sizes(models, order, sizes, folds=_FOLDS, repeats=1, all_fits=False)
-    reading = curve_reading.Reading([size.points[0] for size in measured], case.metric, policy, case.options.seed)
+    source = basis(refits)
+    has_last_point = not (source.on_test_rows or source.is_from_runs) and case.structure.times is None
+    measured = learning_curve.measure_sizes(
+        models, [order], sizes[:-1] if has_last_point else sizes, folds=_FOLDS, all_fits=False
+    )
+    points = [size.points[0] for size in measured]
+    if has_last_point:
+        # Five folds train on a smaller share than the audit's own, so each sample stands for a smaller table.
+        share = min(1, (1 - 1 / _FOLDS) / (1 - 1 / refits.folds.count))
+        points = [structs.replace(each, rows=round(share * each.rows)) for each in points]
+        points.append(structs.replace(learning_curve.point_of([(refits, source.run)]), rows=len(order)))
+    reading = curve_reading.Reading(points, case.metric, policy, case.options.seed)
     furthest = curve_reading.TESTED_REACH * reading.last.rows
     ahead = reading.forecast_at([furthest])
     return Finding(
@@ -63,6 +75,6 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
 
 
 def _gain(reading: curve_reading.Reading, ahead: ForecastPoint) -> str:
-    """The curve has folds of its own, so only its change is quoted, and not a second score for the model."""
+    """The curve may have folds of its own, so only its change is quoted, and not a second score for the model."""
     change = (value - reading.last.mean for value in (ahead.value, ahead.low, ahead.high))
     return f"At {ahead.rows:,} rows, expect it to change by {with_range(*change)}."

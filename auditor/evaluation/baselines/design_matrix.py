@@ -81,7 +81,8 @@ def run_beside(
     if source.is_from_runs:
         run = other.run(experiment, KNOWN_SPLIT if refits.case.known_splits else refits.folds.with_repeats(1))
         return on_same_folds(source.run, run.pooled_predictions, run.rows)
-    folds = refits.settled_folds.with_repeats(min(repeats or refits.folds.repeats, refits.settled_folds.repeats))
+    settled = refits.settled_folds(honest_experiment(refits))
+    folds = settled.with_repeats(min(repeats or settled.repeats, settled.repeats))
     return other.run(replace(experiment, dropped_rows=honest_experiment(refits).dropped_rows), folds)
 
 

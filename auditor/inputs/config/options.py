@@ -95,7 +95,11 @@ class Options(Struct, frozen=True, kw_only=True):
     folds: Annotated[int, Meta(ge=2), Doc("N", "Folds of the audit's cross-validation (10).", reviewer=True)] = 10
     repeats: Annotated[
         Annotated[int, Meta(ge=1)] | None,
-        Doc("N", "Its repeats (10; fewer on large tables or heavy searches).", reviewer=True),
+        Doc("N", "Its repeats (up to 10, until more would change nothing).", reviewer=True),
+    ] = None
+    max_fits: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Doc("N", "Fit at most this many models. Required checks come first.", reviewer=True),
     ] = None
     seed: Annotated[Seed, Doc("N", "Seed of everything random in the audit (0).", reviewer=True)] = 0
     jobs: Annotated[int, Meta(ge=-1), Doc("N", "Processes to use (every core).", reviewer=True)] = -1
