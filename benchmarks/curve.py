@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 from sklearn.datasets import make_classification
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
@@ -24,15 +24,16 @@ def main():
     tree = DecisionTreeClassifier(random_state=0)
     started = time.perf_counter()
     points = auditor.curve(tree, X, y, sizes=sizes).curves[0].points
-    ours, order = (
-        time.perf_counter() - started,
-        sample_order(build_for_curve(Options(data=X, target=y), [tree], None)[0]),
-    )
+    ours, case = time.perf_counter() - started, build_for_curve(Options(data=X, target=y), [tree], None)[0]
+    orders = [sample_order(case, repeat) for repeat in range(3)]
     print("| Rows | Fits | Mean | All 30 fits |\n|--:|--:|--:|--:|")
-    started, folds = time.perf_counter(), RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=0)
+    started = time.perf_counter()
     for point in points:
-        rows = np.sort(order[: point.rows])
-        full = cross_val_score(tree, X[rows], y[rows], cv=folds, n_jobs=-1).mean()
+        scores = []
+        for order in orders:
+            rows, folds = np.sort(order[: point.rows]), StratifiedKFold(10, shuffle=True, random_state=0)
+            scores.append(cross_val_score(tree, X[rows], y[rows], cv=folds, n_jobs=-1))
+        full = np.mean(scores)
         print(f"| {point.rows:,} | {point.fits} | {point.mean:.4f} | {full:.4f} |", flush=True)
     theirs = time.perf_counter() - started
     print(f"auditor {ours:.0f} s, scikit-learn {theirs:.0f} s: {theirs / ours:.1f} times faster")

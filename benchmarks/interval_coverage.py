@@ -75,10 +75,10 @@ def trial(name, rows, number, repeats):
         "repeats": repeats,
         "jobs": 1,
     }
-    # The Lab is used directly, so that every metric shares one set of refits.
+    # The cache is used directly, so that every metric shares one set of refits.
     refits, results = RefitCache(build_cases(parse_options(given))[0], Policy()), []
     for scorer in metrics:
-        metric = find_metric(scorer, refits.case.outcome.task)
+        metric = find_metric(scorer, refits.case.outcome.task.metrics)
         truth, measured = metric.sign * get_scorer(scorer)(model, *fresh), measure(refits, metric)
         folds = pd.Series(basis(refits).run.fold_scores(metric).ravel())
         results.append(
@@ -99,7 +99,7 @@ def trial(name, rows, number, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=300, help="simulated tables for each line")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, help="by default, they stop as an audit's do")
     parser.add_argument("--models", nargs="+", default=list(MODELS))
     parser.add_argument("--rows", nargs="+", type=int, default=[100, 400, 2000])
     args = parser.parse_args()

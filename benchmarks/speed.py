@@ -1,6 +1,6 @@
 """The auditor's speed, as ratios to the script that a reviewer would run instead.
 
-    python benchmarks/speed.py [nested] [settled] [report] [breadth]
+    python benchmarks/speed.py [audits] [nested] [report] [runs]
 
 Both sides are whole processes and may use every core. Run this on a quiet machine.
 """
@@ -37,12 +37,24 @@ folds = (RepeatedKFold if scoring == "r2" else RepeatedStratifiedKFold)(n_splits
 print(cross_val_score(joblib.load("model.joblib"), table, outcome, cv=folds, scoring=scoring, n_jobs=-1).tolist())
 """
 IN_PYTHON = """
-import time, joblib, pandas, tomllib, auditor.api.auditing
-keys = tomllib.load(open("claim.toml", "rb"))
-keys |= {"model": joblib.load(keys["model"]), "data": pandas.read_csv(keys["data"])}
+import sys, time, joblib, pandas, tomllib, auditor.api.audit
+keys = {name.replace("-", "_"): value for name, value in tomllib.load(open("claim.toml", "rb")).items()}
+keys |= {"model": joblib.load(keys["model"]), "data": pandas.read_csv(keys["data"]), "claim": sys.argv[1]}
 started = time.perf_counter()
 auditor.audit(**keys)
 print(time.perf_counter() - started)
+"""
+SCRIPT = """
+import pandas
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+table = pandas.get_dummies(pandas.read_csv("patients.csv"), columns=["ward"]).fillna(0)
+outcome = table.pop("{target}")
+train, test, train_outcome, test_outcome = train_test_split(table, outcome, random_state=0)
+model = {learner}(random_state=0).fit(train, train_outcome)
+print(roc_auc_score(test_outcome, model.predict_proba(test)[:, 1]))
 """
 # A child's peak memory starts from its parent's, so the parent must be small.
 TIMER = """
@@ -127,17 +139,7 @@ def nested(repeats=3):
         row(name, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}×", f"{gap:.0e}")
 
 
-def settled():
-    row("Search", "Repeats run", "auditor", "10 × 10 by hand", "Speed-up", "Estimates differ by")
-    for name, search in SEARCHES.items():
-        with saved(search, table_of(400)):
-            ours, *_ = timed(*AUDIT, *ONLY_INTERVAL)
-            theirs, printed, _ = timed("-c", BY_HAND, 10, TARGET, "roc_auc")
-            repeats, gap = len(estimate()["fold_scores"]) // 10, abs(estimate()["value"] - np.mean(json.loads(printed)))
-        row(name, repeats, f"{ours:.1f} s", f"{theirs:.0f} s", f"{theirs / ours:.1f}×", f"{gap:.4f}")
-
-
-def report(runs=9):
+def report(times=5):
     commands = {
         "import sklearn, pandas, matplotlib": ("-c", "import sklearn, pandas, matplotlib"),
         "The same with pyplot and linear_model": ("-c", "import sklearn.linear_model, pandas, matplotlib.pyplot"),
@@ -158,50 +160,60 @@ def report(runs=9):
         cells = [{"cell_type": "code", "source": source} for source in sources]
         Path("notebook.ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
         # In turn, so that a slow spell falls on all alike.
-        rounds = np.array([[timed(*command)[::2] for command in commands.values()] for _ in range(runs)])
+        rounds = np.array([[timed(*command)[::2] for command in commands.values()] for _ in range(times)])
     seconds = np.median(rounds[..., 0], axis=0)
     row("Command", "Time", "Over the first row", "Largest process")
     for name, own, megabytes in zip(commands, seconds, rounds[..., 1].max(axis=0), strict=True):
         row(name, f"{own:.2f} s", f"{own / seconds[0]:.2f}×", f"{megabytes:.0f} MB")
 
 
-def breadth():
-    rng, logistic = np.random.default_rng(0), pipeline(LogisticRegression())
+def audits():
+    logistic, validation = pipeline(LogisticRegression()), {"by": "ward,age", "decision-threshold": 0.3}
+    wards = np.random.default_rng(0).integers(300, size=4000).astype(str) + "W"
     cases = {
-        "400 rows": (logistic, table_of(400), {}),
-        "4,000 rows": (logistic, table_of(4000), {}),
-        "40,000 rows": (logistic, table_of(40_000), {}),
-        "400,000 rows": (logistic, table_of(400_000), {}),
-        "400 rows, 200 columns": (logistic, table_of(400, 195), {}),
-        "400 rows, 20,000 columns": (logistic, table_of(400, 19_995), {}),
-        "4,000 rows, 300 text levels": (
-            logistic,
-            table_of(4000, ward=rng.integers(300, size=4000).astype(str) + "W"),
-            {},
-        ),
-        "4,000 rows in 800 groups": (logistic, table_of(4000, subject=np.arange(4000) // 5), {"group": "subject"}),
-        "Regression, 4,000 rows": (pipeline(Ridge()), table_of(4000), {"target": "age", "claim": "r2=0.01"}),
-        "Boosting, 400 rows": (pipeline(HistGradientBoostingClassifier()), table_of(400), {}),
         "Forest, 400 rows": (pipeline(RandomForestClassifier()), table_of(400), {}),
+        "Forest, 6,000 rows": (pipeline(RandomForestClassifier()), table_of(6000), {}),
+        "Boosting, 4,000 rows": (pipeline(GradientBoostingClassifier()), table_of(4000), {}),
+        "Histogram boosting, 20,000 rows": (pipeline(HistGradientBoostingClassifier()), table_of(20_000), {}),
+        "SVM, 8,000 rows": (pipeline(SVC()), table_of(8000), {}),
+        "400 rows": (logistic, table_of(400), {}),
+        "40,000 rows": (logistic, table_of(40_000), {}),
+        "40,000 rows, with --by and a threshold": (logistic, table_of(40_000), validation),
+        "400,000 rows": (logistic, table_of(400_000), {}),
+        "400 rows, 2,000 columns": (logistic, table_of(400, 1995), {}),
+        "400 rows, 20,000 columns": (logistic, table_of(400, 19_995), {}),
+        "4,000 rows, 300 text levels": (logistic, table_of(4000, ward=wards), {}),
+        "4,000 rows in 800 groups": (logistic, table_of(4000, subject=np.arange(4000) // 5), {"group": "subject"}),
+        "Regression, 4,000 rows": (pipeline(Ridge()), table_of(4000), {"target": "age"}),
     }
-    row("Case", "Command line", "Python", "Cross-validation alone, by hand", "Ratio", "Largest process")
+    row("Case", "Command line", "Python", "By hand", "Ratio", "Largest process")
     for name, (model, table, keys) in cases.items():
+        target = keys.get("target", TARGET)
+        metric = "roc_auc" if target == TARGET else "r2"
         with saved(model, table, **keys):
-            ours, _, megabytes = timed(*AUDIT, "--format", "json")
-            in_python = float(timed("-c", IN_PYTHON)[1])
-            repeats, target = len(estimate()["fold_scores"]) // 10, keys.get("target", TARGET)
-            theirs, *_ = timed("-c", BY_HAND, repeats, target, "roc_auc" if target == TARGET else "r2")
-        row(
-            name,
-            f"{ours:.1f} s",
-            f"{in_python:.1f} s",
-            f"{theirs:.1f} s",
-            f"{ours / theirs:.1f}×",
-            f"{megabytes:,.0f} MB",
-        )
+            theirs, printed, _ = timed("-c", BY_HAND, 1, target, metric)
+            claim = f"{metric}={np.mean(json.loads(printed)):.3f}"
+            ours, _, megabytes = timed(*AUDIT, "--claim", claim, "--format", "json,html")
+            in_python = float(timed("-c", IN_PYTHON, claim)[1])
+        times = (f"{each:.1f} s" for each in (ours, in_python, theirs))
+        row(name, *times, f"{ours / theirs:.1f}×", f"{megabytes:,.0f} MB")
+
+
+def runs():
+    row("Script", "auditor run", "The script alone", "Ratio")
+    for learner, rows in [
+        ("LogisticRegression", 1000),
+        ("LogisticRegression", 100_000),
+        ("RandomForestClassifier", 10_000),
+    ]:
+        with saved(pipeline(LogisticRegression()), table_of(rows)):
+            Path("train.py").write_text(SCRIPT.format(learner=learner, target=TARGET))
+            theirs, *_ = timed("train.py")
+            ours, *_ = timed("-m", "auditor", "run", "train.py", "--format", "json,html")
+        row(f"{learner}, {rows:,} rows", f"{ours:.1f} s", f"{theirs:.1f} s", f"{ours / theirs:.1f}×")
 
 
 if __name__ == "__main__":
-    for part in (nested, settled, report, breadth):
+    for part in (audits, nested, report, runs):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -107,9 +107,11 @@ def _measure(
         count, is_settled = min(folds, scheme.count), False
         stops = [fits for fits in _FIRST_FITS if fits < count] if may_stop and repeat == 0 else []
         for fits in (*stops, None):
-            part = replace(scheme, count=count, repeats=1, seed=case.options.seed + repeat, first=fits)
+            # The whole table is the same sample each time, so there the repeats differ in their folds.
+            part = replace(scheme, count=count, repeats=repeat + 1 if len(rows) == case.rows else 1, first=fits)
             latest = [
-                (refits, refits.run(experiment, part)) for refits, (_, experiment) in zip(caches, models, strict=True)
+                (refits, _last_repeat(refits.run(experiment, part)))
+                for refits, (_, experiment) in zip(caches, models, strict=True)
             ]
             so_far = [[*earlier, own] for earlier, own in zip(done, latest, strict=True)]
             if is_settled := may_stop and all(_is_settled(each, count * len(orders)) for each in so_far):
@@ -118,6 +120,10 @@ def _measure(
         if is_settled:
             break
     return Size([point_of(each) for each in done], [_fold_scores(each) for each in done], len(done[0]))
+
+
+def _last_repeat(run: FoldPredictions) -> FoldPredictions:
+    return replace(run, repeats=run.repeats[-1:])
 
 
 def _for_rows(refits: RefitCache, rows: Array) -> RefitCache:

@@ -50,5 +50,6 @@ class Dataset:
 
     def numbers(self, columns: tuple[str, ...]) -> Array:
         """Return numeric columns as floats, with NaN for every cell that is not a finite number."""
-        values = self.table[list(columns)].to_numpy(dtype=float, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
+        values = self.table[list(columns)].to_numpy(dtype=float, na_value=np.nan, copy=True)
+        values[np.isinf(values)] = np.nan
+        return values

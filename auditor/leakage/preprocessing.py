@@ -52,7 +52,9 @@ def filled_by_class(refits: RefitCache) -> Detection[list[FilledColumn]]:
             return Found(found)
         return Clear()
     labels, groups = truth.astype(int), case.structure.at(real).groups
-    has_repeats = (np.diff(np.sort(values, axis=0), axis=0) == 0).sum(axis=0) >= MIN_SPIKE_ROWS - 1
+    # A spike, or a subgroup's mean, is one value in several rows.
+    in_order = np.sort(values, axis=0)
+    has_repeats = (in_order[MIN_SPIKE_ROWS - 1 :] == in_order[: 1 - MIN_SPIKE_ROWS]).any(axis=0)
     for position in np.flatnonzero(has_repeats):
         column = values[:, position]
         rows = np.flatnonzero(np.isfinite(column))

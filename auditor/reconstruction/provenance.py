@@ -10,6 +10,7 @@ from auditor.estimators.calls import call_model, quietly, take
 from auditor.estimators.introspection import is_sampler, is_supervised_selector, pipeline_steps, walk_estimators
 from auditor.estimators.training_rows import rows_seen
 from auditor.estimators.training_statistics import learned_numbers
+from auditor.inputs.case import Case
 from auditor.lineage.vocabulary import SUPERVISED_TRANSFORM
 from auditor.refit.cache import RefitCache, cached
 from auditor.stats.types import Array
@@ -25,58 +26,48 @@ _PROBE_ROWS = 500  # enough to tell two fits apart
 
 @dataclass(frozen=True)
 class Step:
+    """A transformer of the saved model."""
+
     position: int
     name: str
-    origin: Origin
     selects: bool
     uses_outcome: bool
 
 
-@dataclass(frozen=True)
-class Provenance:
-    transformers: list[Step]
-    last_input: Any  # the table as the last step takes it, or None if a sampler comes before it
+def transformer_steps(case: Case) -> list[Step]:
+    steps = []
+    for position, step in enumerate(pipeline_steps(case.model.estimator)[:-1]):
+        if not is_sampler(step):
+            selects = any(is_supervised_selector(part) for part in walk_estimators(step))
+            is_supervised = any(SUPERVISED_TRANSFORM.fullmatch(type(part).__name__) for part in walk_estimators(step))
+            steps.append(Step(position, type(step).__name__, selects, selects or is_supervised))
+    return steps
 
-    @property
-    def fitted_on_all(self) -> list[Step]:
-        return [step for step in self.transformers if step.origin == "all"]
+
+def fitted_on_all(refits: RefitCache) -> list[Step]:
+    return [step for step in transformer_steps(refits.case) if origin(refits, step.position) == "all"]
+
+
+def fitted_outside_the_folds(refits: RefitCache, frozen: frozenset[int]) -> list[Step]:
+    """Return the transformers that saw every row, and that are frozen or come before a learner which did not."""
+    case = refits.case
+    *earlier, last = pipeline_steps(case.model.estimator)
+    left_rows_out = rows_seen(last) == case.training_rows < case.rows and not any(map(is_sampler, earlier))
+    suspects = [step for step in transformer_steps(case) if left_rows_out or step.position in frozen]
+    return [step for step in suspects if origin(refits, step.position) == "all"]
 
 
 @cached
-def provenance(refits: RefitCache) -> Provenance:
-    """Refit each transformer on all rows and on the training rows, and see which one the saved step equals."""
-    case = refits.case
-    transformers = pipeline_steps(case.model.estimator)[:-1]
-    features, steps, is_resampled = case.features(), [], False
-    for position, step in enumerate(transformers):
-        if is_sampler(step):
-            is_resampled = True
-            continue
-        if is_resampled:
-            origin: Origin = "unknown"
-        else:
-            origin = _origin(refits, step, features, is_last=False)
-        selects = any(is_supervised_selector(part) for part in walk_estimators(step))
-        is_supervised = any(SUPERVISED_TRANSFORM.fullmatch(type(part).__name__) for part in walk_estimators(step))
-        steps.append(Step(position, type(step).__name__, origin, selects, selects or is_supervised))
+def origin(refits: RefitCache, position: int) -> Origin:
+    """Return whether a saved step equals its refit on all rows, or on the training rows. -1 is the learner."""
+    steps = pipeline_steps(refits.case.model.estimator)
+    if any(map(is_sampler, steps[:position])):
+        return "unknown"
+    features = refits.case.features()
+    for step in steps[:position]:
         with quietly():
             features = call_model(step.transform, features)
-    return Provenance(steps, None if is_resampled else features)
-
-
-@cached
-def last_steps_origin(refits: RefitCache) -> Origin:
-    """Return which rows the learner itself was fitted on. It is asked apart, since it can cost two whole fits."""
-    if (features := provenance(refits).last_input) is None:
-        return "unknown"
-    return _origin(refits, pipeline_steps(refits.case.model.estimator)[-1], features, is_last=True)
-
-
-def is_known_to_have_left_rows_out(refits: RefitCache) -> bool:
-    """Return whether the learner remembers just the training rows, which shows without a refit."""
-    case = refits.case
-    seen = rows_seen(pipeline_steps(case.model.estimator)[-1])
-    return seen == case.training_rows < case.rows and provenance(refits).last_input is not None
+    return _origin(refits, steps[position], features, is_last=position == -1)
 
 
 def _origin(refits: RefitCache, step: Any, features: Any, *, is_last: bool) -> Origin:

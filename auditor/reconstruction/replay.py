@@ -8,9 +8,10 @@ from auditor.estimators.introspection import pipeline_steps
 from auditor.estimators.searches import tuners_of
 from auditor.estimators.training_rows import rows_seen
 from auditor.inputs.case import Case
+from auditor.reconstruction import provenance
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.outside_selection import outside_choice, saw_scored_rows
-from auditor.reconstruction.provenance import Step, last_steps_origin, provenance
+from auditor.reconstruction.provenance import Step
 from auditor.refit.cache import RefitCache, cached_per_claim
 from auditor.refit.experiment import RECIPE, Experiment
 from auditor.refit.folds import KNOWN_SPLIT
@@ -52,7 +53,7 @@ def replay(refits: RefitCache) -> Replay:
     saved = _replay(case, refits.saved_run(case.split.test), "saved")
     if not case.can_refit or case.watched is not None:  # a watched model was taken as it made its predictions
         return saved
-    fitted_on_all, last_origin = tuple(provenance(refits).fitted_on_all), last_steps_origin(refits)
+    fitted_on_all, last_origin = tuple(provenance.fitted_on_all(refits)), provenance.origin(refits, -1)
     if (
         (rows_seen(pipeline_steps(case.model.estimator)[-1]) or 0) > case.rows
         and not saved.gives_claim

@@ -9,7 +9,7 @@ from auditor.inputs.traced_leak import TracedLeak
 from auditor.lineage.source import script_leaks
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.outside_selection import chosen_on_scored_rows, outside_choice, used_the_outcome
-from auditor.reconstruction.provenance import provenance
+from auditor.reconstruction.provenance import origin, transformer_steps
 from auditor.refit.cache import RefitCache, cached_per_claim
 from auditor.refit.experiment import Experiment
 
@@ -31,8 +31,10 @@ def whole_recipe(refits: RefitCache) -> Experiment:
 
 def with_saved_fits(refits: RefitCache, experiment: Experiment, *, of_selectors: bool) -> Experiment:
     """Return the experiment with the selectors, or the other transformers, that saw all rows kept as saved."""
-    steps = provenance(refits).transformers
-    leaked = [step.position for step in steps if step.origin == "all" and step.selects == of_selectors]
+    steps = transformer_steps(refits.case)
+    leaked = [
+        step.position for step in steps if step.selects == of_selectors and origin(refits, step.position) == "all"
+    ]
     # A step's input must stay as it was saved, so the steps before it keep their fit too.
     kept = {step.position for step in steps if step.position <= max(leaked, default=-1)}
     return replace(experiment, prefit_steps=experiment.prefit_steps | kept)

@@ -36,7 +36,6 @@ from auditor.tasks.predictions import Predictions
 
 # Called with what is being done, how many fits are finished, and how many there are.
 Progress = Callable[[str, int, int], None]
-_MAX_ROWS_TO_COPY = 100_000  # beyond this, the memory matters more than the time
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
@@ -260,11 +259,7 @@ def workers_for(*cases: Case) -> Workers | Cluster:
 
 
 def _taken(case: Case) -> pd.DataFrame:
-    """A copy joins the columns into blocks, which makes each of many small fits quicker; a large table skips it."""
-    taken = case.table[list(case.columns.taken)]
-    if case.rows <= _MAX_ROWS_TO_COPY:
-        return taken.copy()
-    return taken
+    return case.table[list(case.columns.taken)]
 
 
 def no_recipe(case: Case) -> str:

@@ -11,7 +11,7 @@ from auditor.policy import Policy
 from auditor.refit.results import FoldPredictions
 from auditor.stats.intervals import CROSS_VALIDATION_WIDENING
 from auditor.stats.proportion import z_for
-from auditor.stats.types import Array
+from auditor.stats.types import Array, Interval
 
 _SETTLED = 0.1  # of the interval's half-width: a move that no reader of the interval would notice
 # Two repeats can agree by luck, so they are taken to differ by at least this share of the half-width, as stable
@@ -37,27 +37,31 @@ def repeats_needed(
         if not np.isfinite(scores).all():
             break
         spread = case.metric.interval.spread(run.sample(case.metric, case.options.seed).unweighted())
-        half_width = spread(z_for(policy.confidence) * CROSS_VALIDATION_WIDENING).half_width
-        mean = float(scores.mean())
-        lines = _thresholds(case, policy, mean, half_width, is_repaired=is_repaired)
+        interval = spread(z_for(policy.confidence) * CROSS_VALIDATION_WIDENING)
+        mean, half_width = float(scores.mean()), interval.half_width
+        gaps = _gaps_to_thresholds(case, policy, mean, interval, is_repaired=is_repaired)
         unnoticed = _SETTLED * half_width
         if case.rows >= _MANY_ROWS:
             unnoticed = max(unnoticed, policy.scaled(policy.material_inflation, mean, relative=case.metric.is_relative))
-        room = min([unnoticed, *(abs(mean - line) for line in lines)])
+        room = min([unnoticed, *gaps])
         if possible_move(scores, _MIN_SPREAD * half_width, planned) <= room:
             return repeats
     return planned
 
 
-def _thresholds(case: Case, policy: Policy, score: float, half_width: float, *, is_repaired: bool) -> list[float]:
-    """Return the scores at which a status would change: against the claim, no skill, and the policy's minimum."""
+def _gaps_to_thresholds(
+    case: Case, policy: Policy, score: float, interval: Interval, *, is_repaired: bool
+) -> list[float]:
+    """Return how far the score is from changing a status: against no skill, the claim, and the policy's minimum."""
     metric, outcome = case.metric, case.outcome
     constant = metric.constant_predictions(outcome.truth, outcome.weights, len(outcome.classes))
-    lines = [metric.of(outcome.truth, constant, outcome.weights) + metric.sign * half_width]
+    poorer_end = interval.high if metric.is_error else interval.low
+    gaps = [poorer_end - metric.of(outcome.truth, constant, outcome.weights)]
     if case.stated_claim is not None:
-        for gap in (policy.material_gap, *([policy.material_inflation, 0] if is_repaired else [])):
-            lines.append(case.claim.most_modest - metric.sign * policy.scaled(gap, score, relative=metric.is_relative))
+        excess = metric.sign * (case.claim.most_modest - score)
+        for allowed in (policy.material_gap, *([policy.material_inflation, 0] if is_repaired else [])):
+            gaps.append(excess - policy.scaled(allowed, score, relative=metric.is_relative))
     for name, bar in policy.minimum_score.items():
         if metrics_by_task(name).get(outcome.task) == metric:
-            lines += [(abs(bar) if metric.is_error else bar) + side * half_width for side in (-1, 1)]
-    return [line for line in lines if np.isfinite(line)]
+            gaps += [end - (abs(bar) if metric.is_error else bar) for end in interval]
+    return [abs(gap) for gap in gaps if np.isfinite(gap)]

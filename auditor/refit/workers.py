@@ -32,7 +32,7 @@ Task = TypeVar("Task")
 Value = TypeVar("Value")
 
 _SECONDS_WORTH_A_START, _SECONDS_WORTH_A_FORK = 1.5, 0.1  # about what each takes
-_SECONDS_A_BATCH = 0.25  # long beside the cost of sending a job
+_SECONDS_A_BATCH = 2  # long beside the cost of sending a job, which holds the table
 _KNOWN_TO_FORK = ("sklearn", "imblearn", "numpy", "builtins", "auditor")
 # Threads inside a fit would fight over the cores, and could change the last digits of a sum.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

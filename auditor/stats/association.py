@@ -8,6 +8,8 @@ from scipy.stats import rankdata
 
 from auditor.stats.types import Array
 
+_MAX_CELLS_TO_RANK = 500_000
+
 
 def signals(truth: Array) -> Array:
     """Return the outcome as lines of numbers: one line, or one for each of several classes."""
@@ -36,6 +38,8 @@ def strength(correlation: Array, truth: Array) -> Array:
 
 def separation(values: Array, signal: Array) -> Array:
     """Return each column's AUC, whichever way it points; for a quantity, the size of its rank correlation."""
+    if values.size > _MAX_CELLS_TO_RANK and values.shape[1] > 1:  # ranking takes several times its input's memory
+        return np.concatenate([separation(half, signal) for half in np.array_split(values, 2, axis=1)])
     ranks = rankdata(values, axis=0)
     if not np.isin(signal, (0, 1)).all():
         return np.asarray(np.abs(correlations(ranks, rankdata(signal).astype(float))[0]))

@@ -208,10 +208,10 @@ def test_outcomes_are_shuffled_only_while_the_answer_is_unclear():
         )
 
     strong, weak, none = map(figures, (2, 0.5, 0))
+    assert weak["permutations"] < 40 < none["permutations"]  # with no lead to lose, the shuffles cost no refit
     assert "permutations" not in strong
     assert weak["permutation_p"] == 1 / (weak["permutations"] + 1) <= 0.05
     assert none["permutation_p"] > 0.05
-    assert none["permutations"] < 15
 
 
 SCRIPT = """

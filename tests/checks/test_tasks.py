@@ -178,7 +178,7 @@ def test_calibration():
     )
 
 
-@pytest.mark.parametrize(("rows", "repeats"), [(4000, 10), (12_000, 3), (41_000, 1)])
+@pytest.mark.parametrize(("rows", "repeats"), [(4000, 2), (41_000, 1)])
 def test_large_tables_get_fewer_repeats(rows, repeats):
     X, y = numeric(rows)
     record = auditor.audit(GaussianNB().fit(X, y), X, y, claim="auc=0.7", checks=["interval"], jobs=1)

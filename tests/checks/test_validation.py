@@ -205,3 +205,16 @@ def test_one_year_or_site_has_the_interval_of_its_own_rows(tie):
         of_predictions(table, by="site", **each).finding("subgroups").figures for each in ({}, {tie: "site"})
     )
     assert tied["site=1_low"] == pytest.approx(plain["site=1_low"], abs=1e-9)
+
+
+def test_calibration_with_weights_equals_that_of_repeated_rows():
+    table = scored().assign(weight=lambda each: 3 - 2 * each.y)  # as when non-events were sampled one in three
+    weighted, repeated = (
+        each.finding("calibration").figures
+        for each in (
+            of_predictions(table, weights="weight"),
+            of_predictions(table.loc[table.index.repeat(table.weight)]),
+        )
+    )
+    assert [weighted["slope"], weighted["intercept"]] == pytest.approx([repeated["slope"], repeated["intercept"]])
+    assert weighted["intercept"] == pytest.approx(-np.log(3), abs=0.2)

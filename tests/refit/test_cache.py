@@ -1,6 +1,5 @@
 import os
 import time
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,12 +27,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import auditor
 from auditor.errors import RefitError
-from auditor.policy import Policy
 from auditor.refit import workers
 from auditor.refit.fast_search import inner_score
 from auditor.refit.fast_search.inner_score import InnerScore
-from auditor.refit.repeats import is_settled
-from auditor.stats.metrics import ROC_AUC
+from auditor.refit.repeats import possible_move
 
 X, y = numeric(120, markers=4)
 STEPS = [("scale", StandardScaler(copy=False)), ("select", SelectKBest(k=3)), ("last", LogisticRegression())]
@@ -73,26 +70,36 @@ def test_fold_scores_are_scikit_learns(name):
     assert record.estimate.fold_scores == approx(cross_val_score(model, X, y, cv=folds, scoring="roc_auc"), abs=1e-12)
 
 
-def test_a_heavy_search_stops_repeating_once_its_estimate_is_settled():
+@pytest.mark.parametrize("model", [GaussianNB(), GridSearchCV(GaussianNB(), {"var_smoothing": [1e-9, 1e-3]})])
+def test_repeats_stop_once_the_estimate_is_settled(model):
     table, outcome = numeric(900)
-    search = GridSearchCV(GaussianNB(), {"var_smoothing": np.logspace(-9, -3, 5)}, scoring="roc_auc").fit(
-        table, outcome
-    )
+    model.fit(table, outcome)
     short, full = (
-        audit(search, table, outcome, "auc=0.7", checks=["interval"], repeats=each).estimate for each in (None, 10)
+        audit(model, table, outcome, "auc=0.6", checks=["interval"], repeats=each).estimate for each in (None, 10)
     )
     repeats = len(short.fold_scores) // 10
     assert repeats < 5 and len(full.fold_scores) == 100
     assert short.fold_scores == full.fold_scores[: 10 * repeats]
-    assert short.value == approx(full.value, abs=0.005)
+    assert short.value == approx(full.value, abs=(full.high - full.low) / 20)
     assert f"repeated {repeats} times of 10, since" in short.method
 
+    # With the lower end of the interval at the policy's minimum, each repeat could change a status.
+    at_the_bar = audit(
+        model,
+        table,
+        outcome,
+        "auc=0.6",
+        checks=["interval"],
+        policy={"minimum-score": {"auc": short.low}},
+    )
+    assert len(at_the_bar.estimate.fold_scores) > len(short.fold_scores)
 
-@pytest.mark.parametrize(("spread", "expected"), [(0.001, True), (0.01, False), (np.nan, False)])
-def test_repeats_that_disagree_are_not_settled(spread, expected):
-    case = SimpleNamespace(metric=ROC_AUC)
-    assert is_settled(np.array([0.8, 0.8 + spread]), 0.001, 10, case, Policy()) == expected
-    assert not is_settled(np.array([0.8, 0.8]), 0.01, 10, case, Policy())
+
+def test_the_possible_move_holds_nineteen_times_in_twenty():
+    scores = np.random.default_rng(0).normal(size=(2000, 10))
+    moves = np.abs(scores[:, :2].mean(axis=1) - scores.mean(axis=1))
+    assert np.mean(moves <= possible_move(np.zeros(2), 1, 10)) == approx(0.954, abs=0.015)
+    assert np.isnan(possible_move(np.array([0.8, np.nan]), 0.001, 10))
 
 
 def test_only_models_of_known_libraries_are_forked_for():

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 from cases import audit, logistic, numeric
@@ -62,6 +63,11 @@ def test_the_record_equals_the_local_one_even_if_a_worker_is_killed(dask, monkey
     monkeypatch.setattr("auditor.refit.job.fit", None)  # so no refit can run in this process
     assert audit(search, X, y, "auc=0.8", scheduler=address) == local
     assert sum(X.equals(each) for each in sent) == 1
+
+    with closing(cluster.Cluster(address)) as held:
+        held._place(X)
+        held._client.amm.run_once()  # which drops the spare copies of scattered data
+        assert list(held._client.run(lambda: len(cluster._HOLDERS)).values()) == [1, 1]
 
     def kill_midway(label, done, total):
         if (label, done) == ("Refitting the model", 3):

@@ -32,7 +32,7 @@ def check(case: Case, refits: RefitCache) -> Finding:
         Prefer the simplest model that is not clearly worse.
     What it cannot see:
         The challengers get the model's columns, not its feature engineering. The tree of depth 2 learns from at most
-        20,000 rows.
+        20,000 rows, and the 500 columns that are strongest in each fold.
     References:
         Christodoulou and others (2019); van der Ploeg, Austin and Steyerberg (2014).
     """

@@ -7,7 +7,7 @@ from auditor.evaluation.baselines.design_matrix import run_beside
 from auditor.evaluation.comparison import compare, on_same_folds
 from auditor.evaluation.estimate import basis
 from auditor.inputs.case import Case, StoredRival
-from auditor.reconstruction.provenance import last_steps_origin
+from auditor.reconstruction.provenance import origin
 from auditor.reconstruction.whole_recipe import whole_recipe
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
@@ -55,7 +55,7 @@ def check(case: Case, refits: RefitCache) -> Finding:
 
 def _run_of(refits: RefitCache, other: RefitCache) -> tuple[FoldPredictions, str]:
     source = basis(refits)
-    if not other.case.can_refit or (source.on_test_rows and last_steps_origin(other) != "all"):
+    if not other.case.can_refit or (source.on_test_rows and origin(other, -1) != "all"):
         return on_same_folds(source.run, other.saved_predictions), "The other model was scored as it was saved."
     if source.on_test_rows:
         return run_beside(

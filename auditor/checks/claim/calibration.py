@@ -29,7 +29,7 @@ def check(refits: RefitCache) -> Finding:
     How to fix it:
         Shrink the model, or wrap it in CalibratedClassifierCV, before anyone acts on its risks.
     What it cannot see:
-        Sample weights widen the intervals, but are not used in the fit.
+        A bend that leaves the slope and the intercept right. The plot shows one.
     References:
         Van Calster and others (2019), Calibration: the Achilles heel of predictive analytics.
     """
@@ -47,11 +47,13 @@ def calibration_on(refits: RefitCache, run: FoldPredictions, *, is_widened: bool
     if not run.supports(metric):
         return Finding(status="skipped", summary="The model gives no probabilities, so it has no calibration.")
     measured = measure_run(refits, run, metric, is_widened=is_widened)
-    truth, predicted = measured.sample.truth, measured.sample.predicted
+    truth, predicted, weights = measured.sample.truth, measured.sample.predicted, measured.sample.weights
     pairs = [
         (truth == line.argmax(axis=1), line.max(axis=1)) if line.ndim == 2 else (truth, line) for line in predicted[:3]
     ]
-    fits = [(calibration.of_values if is_continuous else calibration.of_risks)(*pair) for pair in pairs]
+    fits = [
+        (calibration.of_values if is_continuous else calibration.of_risks)(seen, said, weights) for seen, said in pairs
+    ]
     figures: dict[str, float] = {}
     spelled, faults = [], []
     for name, ideal, (value, error) in zip(("slope", "intercept"), (1, 0), np.mean(fits, axis=0), strict=True):
@@ -80,8 +82,9 @@ def calibration_on(refits: RefitCache, run: FoldPredictions, *, is_widened: bool
         opening = f"The {noun} are constant, or part the classes perfectly, so they have no slope"
     summary, remedy = f"{opening}: {listed(spelled)}.", ""
     if case.outcome.task.has_event and faults:
-        seen = min(truth.mean(), 1 - truth.mean())
-        said = float(predicted[0].mean() if truth.mean() <= 0.5 else 1 - predicted[0].mean())
+        seen, said = (float(np.average(each, weights=weights)) for each in (truth, predicted[0]))
+        if seen > 0.5:
+            seen, said = 1 - seen, 1 - said
         if max(said, seen) >= _FAR_OFF * min(said, seen):
             summary = (
                 f"The model's risks for the rarer class average {said:.1%}, but it is {seen:.1%} of the rows. {summary}"
@@ -94,11 +97,11 @@ def calibration_on(refits: RefitCache, run: FoldPredictions, *, is_widened: bool
         is_urgent=bool(remedy),
         figures=figures,
         basis="measured",
-        chart=_chart(*pairs[0], z=measured.z, is_continuous=is_continuous),
+        chart=_chart(*pairs[0], weights=weights, z=measured.z, is_continuous=is_continuous),
     )
 
 
-def _chart(truth: Array, predicted: Array, *, z: float, is_continuous: bool) -> Curve | None:
+def _chart(truth: Array, predicted: Array, *, weights: Array | None, z: float, is_continuous: bool) -> Curve | None:
     """Rows are pooled into bins, so that the record shows none of them."""
     count = min(_MAX_BINS, len(truth) // _MIN_ROWS_IN_BIN)
     if count < 2:
@@ -106,8 +109,13 @@ def _chart(truth: Array, predicted: Array, *, z: float, is_continuous: bool) -> 
     # Rows with the same prediction stay in one bin: their order in the file may follow the outcome.
     edges = np.unique(np.sort(predicted)[np.arange(1, count) * len(truth) // count])
     bins = np.searchsorted(edges, predicted, side="right")
-    members = [rows for each in np.unique(bins) if (rows := bins == each).sum() > MAX_HIDDEN_ROWS]
-    said, seen = ([float(values[rows].mean()) for rows in members] for values in (predicted, truth))
+    weights = np.ones(len(truth)) if weights is None else weights
+    members = [rows for each in np.unique(bins) if (rows := (bins == each) & (weights > 0)).sum() > MAX_HIDDEN_ROWS]
+    if not members:
+        return None
+    said, seen = (
+        [float(np.average(values[rows], weights=weights[rows])) for rows in members] for values in (predicted, truth)
+    )
     if is_continuous:
         reaches = [z * float(truth[rows].std() / np.sqrt(rows.sum())) for rows in members]
         ends = [(mean - reach, mean + reach) for mean, reach in zip(seen, reaches, strict=True)]

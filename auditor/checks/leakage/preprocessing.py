@@ -15,7 +15,7 @@ from auditor.leakage.preprocessing import (
 )
 from auditor.policy import Policy
 from auditor.reconstruction.as_saved import as_saved
-from auditor.reconstruction.provenance import Step, is_known_to_have_left_rows_out, provenance
+from auditor.reconstruction.provenance import Step, fitted_outside_the_folds, origin, transformer_steps
 from auditor.reconstruction.replay import replay
 from auditor.record import Finding, Status
 from auditor.refit.cache import RefitCache
@@ -96,20 +96,15 @@ def _filled_gaps(refits: RefitCache, columns: list[FilledColumn]) -> Finding:
 
 
 def _from_model(case: Case, refits: RefitCache, policy: Policy) -> Finding:
-    origins = provenance(refits)
-    steps = [step for step in origins.transformers if not step.selects]
+    steps = [step for step in transformer_steps(case) if not step.selects]
     if case.split is not None:
-        leaked = [step for step in replay(refits).leaked_steps if not step.selects]
+        saw_scored_rows = list(replay(refits).leaked_steps)
     else:
-        frozen = as_saved(refits).prefit_steps
-        leaked = [
-            step
-            for step in steps
-            if step.origin == "all" and (step.position in frozen or is_known_to_have_left_rows_out(refits))
-        ]
+        saw_scored_rows = fitted_outside_the_folds(refits, as_saved(refits).prefit_steps)
+    leaked = [step for step in saw_scored_rows if not step.selects]
     if leaked:
         return _fitted_on_all_rows(case, refits, policy, leaked)
-    is_only_suspect = case.split is None and not any(step.selects for step in origins.transformers)
+    is_only_suspect = case.split is None and not any(step.selects for step in transformer_steps(case))
     if is_only_suspect and (status := explains_claim(refits, PREPROCESSING)):
         summary = "The claim comes out only if the model's transforms are fitted on all rows before they are split."
         return _FLAW.finding(refits, status, summary, measure_inflation(refits, PREPROCESSING))
@@ -118,12 +113,8 @@ def _from_model(case: Case, refits: RefitCache, policy: Policy) -> Finding:
             "The table was standardised on all its rows before it was saved. That is a leak, but it rarely matters."
         )
         return Finding(status="note", summary=summary, basis="measured")
-    if (
-        case.split is not None
-        and steps
-        and all(step.origin != "all" for step in steps)
-        and any(step.origin == "training" for step in steps)
-    ):
+    origins = set() if case.split is None else {origin(refits, step.position) for step in steps}
+    if "training" in origins and "all" not in origins:
         return not_ruled_out(
             "The model's transforms were fitted on the training rows. "
             "One applied to the table beforehand is not ruled out.",

@@ -20,7 +20,7 @@ from auditor.reconstruction.outside_selection import (
 )
 from auditor.reconstruction.plausibility import plausibility, protocol_draws
 from auditor.reconstruction.predictors import predictors
-from auditor.reconstruction.provenance import is_known_to_have_left_rows_out, provenance
+from auditor.reconstruction.provenance import fitted_outside_the_folds, origin, transformer_steps
 from auditor.reconstruction.replay import replay
 from auditor.record import Finding
 from auditor.refit.cache import RefitCache
@@ -131,14 +131,12 @@ def _evidence(choice: Choice) -> list[str]:
 def _inside_the_model(case: Case, refits: RefitCache) -> Finding | None:
     if not (selectors := predictors(refits).selectors):
         return None
-    name, origins = selectors[0], provenance(refits)
-    saw_all = [step for step in origins.fitted_on_all if step.selects]
+    name = selectors[0]
     evidence = [f"Refitting {name} on all {counted(case.rows, 'row')} gives exactly the selector that was saved."]
     if case.split is not None:
         is_leak = any(step.selects for step in replay(refits).leaked_steps)
     else:
-        is_frozen = any(step.position in as_saved(refits).prefit_steps for step in saw_all)
-        is_leak = bool(saw_all) and (is_frozen or is_known_to_have_left_rows_out(refits))
+        is_leak = any(step.selects for step in fitted_outside_the_folds(refits, as_saved(refits).prefit_steps))
     if is_leak:
         summary = f"{name} was fitted on all rows, the scored ones included, before the classifier was scored."
         return _FLAW.finding(refits, "fail", summary, measure_inflation(refits, SELECTION), evidence)
@@ -152,7 +150,7 @@ def _inside_the_model(case: Case, refits: RefitCache) -> Finding | None:
         summary = f"{name} is inside the model, and the claim is within reach when it is refitted in every fold."
         return Finding(status="pass", summary=summary, basis="measured")
     if replay(refits).source == "refit" or all(
-        step.origin == "training" for step in origins.transformers if step.selects
+        origin(refits, step.position) == "training" for step in transformer_steps(case) if step.selects
     ):
         return Finding(status="pass", summary=f"{name} was fitted on the training rows alone.", basis="measured")
     summary = f"{name} does not show which rows it was fitted on, so a leak is not ruled out."

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import linear_model
 from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -23,8 +24,8 @@ from auditor.wording import number, rounded
 
 # The tree is printed, so no leaf, and no level that it names, may be of so few rows that it must be hidden.
 _MIN_IN_LEAF, _MIN_IN_FOREST_LEAF = MAX_HIDDEN_ROWS + 1, 15
-# A tree of four leaves learns nothing more from further rows, though it must sort them all.
-ROWS_FOR_A_SMALL_TREE = 20_000
+# A tree of four leaves learns nothing more from further rows or weaker columns, though it must sort them all.
+ROWS_FOR_A_SMALL_TREE, COLUMNS_FOR_A_SMALL_TREE = 20_000, 500
 
 
 def _weighting(case: Case) -> dict[str, Any]:
@@ -79,7 +80,14 @@ def _tuned(case: Case, numbers: pd.DataFrame, *, is_l1: bool) -> Any:
 
 def _tree(case: Case, numbers: pd.DataFrame, depth: int) -> Any:
     kind = case.outcome.task.learners.tree
-    return _with_gaps_filled(numbers, kind(max_depth=depth, min_samples_leaf=_MIN_IN_LEAF, **_weighting(case)))
+    tree = kind(max_depth=depth, min_samples_leaf=_MIN_IN_LEAF, **_weighting(case))
+    if numbers.shape[1] <= COLUMNS_FOR_A_SMALL_TREE:
+        return _with_gaps_filled(numbers, tree)
+    return _with_gaps_filled(numbers, _strongest_columns(case), tree)
+
+
+def _strongest_columns(case: Case) -> SelectKBest:
+    return SelectKBest(f_classif if case.outcome.task.has_classes else f_regression, k=COLUMNS_FOR_A_SMALL_TREE)
 
 
 def _forest(case: Case, numbers: pd.DataFrame) -> Any:
@@ -111,6 +119,9 @@ def readable_tree(refits: RefitCache, numbers: pd.DataFrame) -> Table:
     rows = case.train
     values, truth = filled(numbers.to_numpy()[rows]), outcome.truth[rows]
     some = thinned(np.arange(len(rows)), ROWS_FOR_A_SMALL_TREE, case.options.seed)
+    if numbers.shape[1] > COLUMNS_FOR_A_SMALL_TREE:
+        kept = refits.fit_challenger(_strongest_columns(case), values, outcome.labels[rows]).get_support()
+        numbers, values = numbers.loc[:, kept], values[:, kept]
     nodes = refits.fit_challenger(_tree(case, numbers, 2)[-1], values[some], outcome.labels[rows][some]).tree_
     lines = []
 

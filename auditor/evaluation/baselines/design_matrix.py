@@ -48,7 +48,7 @@ def indicators(values: "pd.Series[Any]", most: int | None = _MAX_LEVELS) -> pd.D
 def as_numbers(case: Case, names: list[str]) -> pd.DataFrame:
     numeric = case.numeric(names)
     coded = [indicators(case.table[name]) for name in names if case.kinds[name] not in "biuf"]
-    return pd.concat([pd.DataFrame(case.numbers(numeric), columns=list(numeric)), *coded], axis=1)
+    return pd.concat([pd.DataFrame(case.numbers(numeric), columns=list(numeric), copy=False), *coded], axis=1)
 
 
 def partly_coded(case: Case, names: list[str]) -> list[str]:

@@ -19,6 +19,8 @@ from auditor.privacy import column_suggestion
 from auditor.record import InputHash
 from auditor.wording import counted, shown_path
 
+_MAX_ROWS_TO_JOIN = 100_000  # beyond this, the memory of a copy matters more than the time
+
 
 @dataclass(frozen=True)
 class Table:
@@ -53,6 +55,8 @@ def read_table(
     else:
         name, frame, notices = f"The {role} table", _as_frame(source, role), ()
     refuse_shape(*frame.shape, name)
+    if len(frame) <= _MAX_ROWS_TO_JOIN:
+        frame = frame.copy()  # which joins the columns into blocks: each is apart after read_csv, and slow to slice
     has_names = any(isinstance(each, str) for each in frame.columns)
     frame = frame.rename(columns=str).reset_index(drop=True)
     if column is not None or target is None:  # outcomes that are given apart must keep their rows

@@ -76,7 +76,7 @@ def _as_utf8(content: bytes, name: str, encoding: str) -> bytes:
             f"Cannot read {name} as {encoding.removesuffix('-sig')} text ({one_line(error)}). "
             "If it is a CSV file, name its encoding, such as --encoding cp1252."
         ) from None
-    return bytes(text.encode())
+    return content if content.isascii() and len(text) == len(content) else bytes(text.encode())  # spares a copy
 
 
 def _library(module: str, name: str) -> Any:

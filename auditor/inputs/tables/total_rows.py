@@ -6,11 +6,12 @@ import pandas as pd
 _LABEL = r"(?i)\s*((grand|sub)[ -]?)?(totals?|sum|mean|average):?\s*"
 _ENDS, _MIN_ROWS = 3, 10
 _ROUNDING = 1e-3
+_MAX_COLUMNS = 500  # a row that sums these sums the rest
 
 
 def without_total_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """Return the table without any first or last rows that hold the others' sums or means, and how many those were."""
-    filled = frame.dropna(how="all")
+    filled = frame.iloc[:, :_MAX_COLUMNS].dropna(how="all")
     if len(filled) < _MIN_ROWS:
         return frame, 0
     ends = pd.concat([filled.head(1), filled.tail(_ENDS)])

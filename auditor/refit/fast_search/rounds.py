@@ -9,12 +9,9 @@ from typing import Any
 from sklearn import ensemble
 
 from auditor.estimators.libraries import library_of
+from auditor.refit.fast_search.forest_template import FORESTS
 from auditor.refit.fast_search.steps import Fitted, Rows, fit_last
 
-_FORESTS = (
-    *(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
-    *(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
-)
 _BOOSTERS = (
     *(ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor),
     *(ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor),
@@ -25,7 +22,7 @@ SIZE_SETTINGS = ("n_estimators", "max_iter")
 
 def size_setting(model: Any) -> str | None:
     """Name the setting that counts the members, if a smaller model is the beginning of a larger."""
-    if type(model) in (*_FORESTS, *_BOOSTERS, *_HISTOGRAM_BOOSTERS) and isinstance(model.random_state, int):
+    if type(model) in (*FORESTS, *_BOOSTERS, *_HISTOGRAM_BOOSTERS) and isinstance(model.random_state, int):
         if type(model) in _HISTOGRAM_BOOSTERS:
             return "max_iter"
         return "n_estimators"
@@ -36,7 +33,7 @@ def size_setting(model: Any) -> str | None:
 
 def fit_each_size(model: Any, setting: str, sizes: list[int], rows: Rows) -> Iterator[Fitted]:
     """`sizes` ascend. Use each result before asking for the next."""
-    if type(model) in _FORESTS:
+    if type(model) in FORESTS:
         for size in sizes:
             yield fit_last(model.set_params(warm_start=True, n_estimators=size), rows)
         return

@@ -15,6 +15,7 @@ from sklearn.svm import SVC, SVR
 
 from auditor.estimators.calls import call_model, own_copy
 from auditor.estimators.introspection import is_sampler, is_skipped
+from auditor.refit.fast_search.forest_template import FORESTS, use_quick_template
 from auditor.refit.fast_search.row_view import Positions, RowView, gives_frames, reads_values_only
 from auditor.stats.types import Array
 
@@ -52,6 +53,8 @@ def fit_last(model: Any, rows: Rows) -> Fitted:
     rows = rows.for_step(model)
     if _ignores_its_seed(model):
         model.random_state = _IDLE_GENERATOR
+    if type(model) in FORESTS:
+        use_quick_template(model)
     call_model(model.fit, rows.train, rows.labels)
     return Fitted(model, rows.test)
 
