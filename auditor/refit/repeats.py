@@ -19,6 +19,7 @@ _SETTLED = 0.1  # of the interval's half-width: a move that no reader of the int
 _MIN_SPREAD = 0.05
 # From here fits are slow, and a tenth of the half-width is far under the least difference that the policy heeds.
 _MANY_ROWS = 2000
+_MOVE_FOR_A_WIDTH = 5  # an interval's half-width changes by about a fifth as much as its score, or less
 
 
 def possible_move(scores: Array, least_spread: float, planned: int) -> float:
@@ -52,11 +53,13 @@ def repeats_needed(
 def _gaps_to_thresholds(
     case: Case, policy: Policy, score: float, interval: Interval, *, is_repaired: bool
 ) -> list[float]:
-    """Return how far the score is from changing a status: against no skill, the claim, and the policy's minimum."""
+    """Return how far the score is from changing a status: by no skill, the margin, the claim or a minimum."""
     metric, outcome = case.metric, case.outcome
     constant = metric.constant_predictions(outcome.truth, outcome.weights, len(outcome.classes))
     poorer_end = interval.high if metric.is_error else interval.low
     gaps = [poorer_end - metric.of(outcome.truth, constant, outcome.weights)]
+    margin = policy.scaled(policy.margin, score, relative=metric.is_relative)
+    gaps.append(_MOVE_FOR_A_WIDTH * (interval.half_width - margin))
     if case.stated_claim is not None:
         excess = metric.sign * (case.claim.most_modest - score)
         for allowed in (policy.material_gap, *([policy.material_inflation, 0] if is_repaired else [])):

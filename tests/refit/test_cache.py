@@ -90,6 +90,7 @@ def test_repeats_stop_once_the_estimate_is_settled(model):
         outcome,
         "auc=0.6",
         checks=["interval"],
+        repeats=None,
         policy={"minimum-score": {"auc": short.low}},
     )
     assert len(at_the_bar.estimate.fold_scores) > len(short.fold_scores)
