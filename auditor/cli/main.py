@@ -63,7 +63,6 @@ def main() -> NoReturn:
     if os.environ.get("AUDITOR_TRACEBACK"):
         logging.getLogger("auditor").addHandler(logging.StreamHandler())
         logging.getLogger("auditor").setLevel(logging.DEBUG)
-    gc.set_threshold(100_000)  # imports and fits make many objects and few cycles
     code = run()
     gc.freeze()
     sys.exit(code)

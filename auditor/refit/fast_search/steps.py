@@ -21,6 +21,7 @@ from auditor.stats.types import Array
 
 # Seeding a new generator is a tenth of a small fit, so fits that no seed can change are handed this one.
 _IDLE_GENERATOR = np.random.RandomState(0)
+_MAX_CELLS_TO_COPY = 500_000  # below this, a copy is quicker than asking whether one is needed
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Rows:
 
     def for_step(self, step: Any, columns: Positions = None) -> "Rows":
         """Return the rows in the quickest form that this step takes, in a copy that it may change."""
+        if isinstance(self.train, np.ndarray) and self.train.size > _MAX_CELLS_TO_COPY and _leaves_its_input(step):
+            return Rows(self.train, self.labels, self.test)
         if not isinstance(self.train, RowView):
             return Rows(own_copy(self.train), self.labels, own_copy(self.test))
         if reads_values_only(step):
@@ -57,6 +60,13 @@ def fit_last(model: Any, rows: Rows) -> Fitted:
         use_quick_template(model)
     call_model(model.fit, rows.train, rows.labels)
     return Fitted(model, rows.test)
+
+
+def _leaves_its_input(step: Any) -> bool:
+    """scikit-learn's own estimators work in place only when a setting such as `copy` or `copy_X` lets them."""
+    if is_skipped(step) or not reads_values_only(step):
+        return False
+    return all(value is True for name, value in step.get_params().items() if name.split("__")[-1].startswith("copy"))
 
 
 def _ignores_its_seed(model: Any) -> bool:
