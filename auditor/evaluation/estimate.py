@@ -18,7 +18,8 @@ from auditor.inputs.design import Holdout
 from auditor.inputs.structure import Dependence, previous_rows
 from auditor.leakage.catalogue import LEAKS
 from auditor.record import Estimate
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.experiment import Experiment
 from auditor.refit.results import FoldPredictions
 from auditor.stats import bootstrap

@@ -6,7 +6,8 @@ from auditor.leakage.duplicates import copies_that_matter
 from auditor.leakage.resampling import RESAMPLING
 from auditor.lineage.source import script_leaks
 from auditor.reconstruction.replay import replay
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.experiment import RECIPE
 from auditor.refit.folds import KNOWN_SPLIT
 from auditor.refit.results import FoldPredictions

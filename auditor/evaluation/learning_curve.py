@@ -10,7 +10,8 @@ from auditor.errors import RefitError
 from auditor.evaluation.estimate import measure_run
 from auditor.inputs.case import Case
 from auditor.record import CurvePoint
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.experiment import Experiment
 from auditor.refit.folds import audit_folds
 from auditor.refit.repeats import possible_move

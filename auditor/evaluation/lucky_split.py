@@ -13,7 +13,8 @@ from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
 from auditor.reconstruction.as_saved import is_refit_faithful
 from auditor.reconstruction.plausibility import ALL_DRAWS, FIRST_DRAWS, protocol_draws
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.stats.draws import ScoreDistribution
 from auditor.stats.proportion import z_for
 

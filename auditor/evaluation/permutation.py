@@ -10,7 +10,8 @@ from auditor.errors import RefitError
 from auditor.evaluation.estimate import basis
 from auditor.evaluation.repairs import honest_experiment
 from auditor.inputs.structure import Structure
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.experiment import Experiment
 from auditor.stats.draws import ScoreDistribution
 from auditor.stats.types import Array

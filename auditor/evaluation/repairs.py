@@ -16,7 +16,8 @@ from auditor.reconstruction.as_saved import as_saved, is_refit_faithful
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.plausibility import plausibility, protocol_draws
 from auditor.reconstruction.whole_recipe import whole_recipe
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.experiment import Experiment
 
 

@@ -6,7 +6,8 @@ from auditor.leakage.catalogue import LEAKS
 from auditor.leakage.dependence import crossing_rows
 from auditor.leakage.duplicates import copies_that_matter
 from auditor.lineage.source import script_leaks
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.results import Fold, FoldPredictions
 
 

@@ -12,7 +12,8 @@ from auditor.reconstruction import mistakes
 from auditor.reconstruction.as_saved import LIKELY_DIFFERENCE, is_refit_faithful
 from auditor.reconstruction.predictors import predictors
 from auditor.reconstruction.replay import replay
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 
 
 @cached_per_claim

@@ -20,7 +20,8 @@ from auditor.leakage.row_matching import (
 )
 from auditor.reconstruction.as_saved import as_saved, is_refit_faithful
 from auditor.reconstruction.replay import replay
-from auditor.refit.cache import RefitCache, cached, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached, cached_per_claim
 from auditor.refit.experiment import Experiment
 from auditor.stats import bootstrap, duplicates
 from auditor.stats.proportion import z_for

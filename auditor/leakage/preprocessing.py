@@ -13,7 +13,8 @@ from auditor.leakage.resampling import added_rows
 from auditor.lineage.source import script_leaks, table_is_the_scripts_input
 from auditor.reconstruction.predictors import predictors
 from auditor.reconstruction.whole_recipe import is_part_of_the_model, whole_recipe, with_saved_fits
-from auditor.refit.cache import RefitCache, cached, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached, cached_per_claim
 from auditor.refit.experiment import Experiment
 from auditor.stats.target_encoding import is_mean_outcome
 from auditor.tasks import MULTICLASS

@@ -13,7 +13,8 @@ from auditor.leakage.row_matching import Duplicates, compared_cells, near_copies
 from auditor.lineage.source import table_is_the_scripts_input
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.own_sampler import own_sampler
-from auditor.refit.cache import RefitCache, cached, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached, cached_per_claim
 from auditor.refit.experiment import Experiment
 from auditor.refit.resampler import Resampler
 from auditor.stats import duplicates

@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 
 from auditor.inputs.case import Case
 from auditor.leakage.column_roles import is_identifier
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.stats import duplicates
 from auditor.stats.association import filled, standardised
 from auditor.stats.types import Array

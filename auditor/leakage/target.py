@@ -20,7 +20,8 @@ from auditor.leakage.column_strength import (
 )
 from auditor.leakage.resampling import added_rows
 from auditor.reconstruction.predictors import predictors
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.experiment import Experiment
 from auditor.stats.association import filled, separation, signals
 from auditor.stats.metrics import ROC_AUC

@@ -10,7 +10,8 @@ from auditor.estimators.searches import candidates_of, tuners_of
 from auditor.inputs.traced_leak import TracedLeak
 from auditor.leakage.base import Advice, Leak
 from auditor.reconstruction.replay import replay
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.experiment import Experiment
 
 # Boosters keep their scores as float32.

@@ -7,7 +7,8 @@ from auditor.inputs.traced_leak import TracedLeak
 from auditor.lineage.facts import ScriptFacts
 from auditor.lineage.script_match import mismatch, reads_this_very_file
 from auditor.lineage.static.reader import read_facts
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 
 
 @cached

@@ -8,7 +8,8 @@ from auditor.inputs.design import CrossValidation
 from auditor.inputs.structure import Dependence
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.fidelity import gives_saved_values
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.experiment import Experiment
 
 LIKELY_DIFFERENCE = "It may have been fitted on scaled or recoded columns, on other rows, or with weights."

@@ -11,7 +11,8 @@ from auditor.estimators.introspection import pipeline_steps, walk_estimators
 from auditor.estimators.training_rows import balances_itself, remembered_class_share, rows_seen
 from auditor.reconstruction.fidelity import SAME_FIT, distance_from_saved, gives_saved_values
 from auditor.reconstruction.own_sampler import own_sampler
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.experiment import RECIPE, Experiment
 from auditor.refit.resampler import Kind, Resampler
 

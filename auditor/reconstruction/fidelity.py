@@ -6,7 +6,8 @@ import numpy as np
 
 from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout, Split
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.experiment import Experiment
 from auditor.stats.types import Array
 from auditor.tasks.predictions import Predictions

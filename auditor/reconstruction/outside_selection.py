@@ -13,7 +13,8 @@ from auditor.estimators.introspection import pipeline_steps
 from auditor.estimators.recipe import RecipeMaker
 from auditor.inputs.design import Holdout
 from auditor.reconstruction.predictors import predictors
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.model_rankings import MODEL_BASED, by_own_importances
 from auditor.refit.rankings import UNIVARIATE, Ranking
 from auditor.refit.reselection import Reselection

@@ -8,7 +8,8 @@ import numpy as np
 from auditor.lineage.facts import UNSTATED
 from auditor.lineage.source import script_facts
 from auditor.lineage.vocabulary import RESAMPLER
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.refit.resampler import OwnSampler
 
 _MODULES = ("imblearn.over_sampling", "imblearn.under_sampling", "imblearn.combine")

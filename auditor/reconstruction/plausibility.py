@@ -8,7 +8,8 @@ import numpy as np
 from auditor.inputs.case import Case
 from auditor.inputs.design import CrossValidation, Holdout
 from auditor.reconstruction.as_saved import is_refit_faithful
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.experiment import Experiment
 from auditor.refit.folds import Folds
 from auditor.refit.results import FoldPredictions

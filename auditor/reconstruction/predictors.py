@@ -8,7 +8,8 @@ from auditor.estimators.calls import quietly
 from auditor.estimators.features import Term, TermTracer
 from auditor.estimators.introspection import pipeline_steps
 from auditor.inputs.case import Case
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 
 _ROWS_TO_TRACE, _MAX_LEVELS = 20, 1000  # a few rows show each step's width
 

@@ -12,7 +12,8 @@ from auditor.estimators.training_rows import rows_seen
 from auditor.estimators.training_statistics import learned_numbers
 from auditor.inputs.case import Case
 from auditor.lineage.vocabulary import SUPERVISED_TRANSFORM
-from auditor.refit.cache import RefitCache, cached
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached
 from auditor.stats.types import Array
 from auditor.tasks.predict import predict
 

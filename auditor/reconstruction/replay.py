@@ -12,7 +12,8 @@ from auditor.reconstruction import provenance
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.outside_selection import outside_choice, saw_scored_rows
 from auditor.reconstruction.provenance import Step
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.experiment import RECIPE, Experiment
 from auditor.refit.folds import KNOWN_SPLIT
 from auditor.refit.results import FoldPredictions

@@ -10,7 +10,8 @@ from auditor.lineage.source import script_leaks
 from auditor.reconstruction.balance import rebalancing
 from auditor.reconstruction.outside_selection import chosen_on_scored_rows, outside_choice, used_the_outcome
 from auditor.reconstruction.provenance import origin, transformer_steps
-from auditor.refit.cache import RefitCache, cached_per_claim
+from auditor.refit.cache import RefitCache
+from auditor.refit.evidence import cached_per_claim
 from auditor.refit.experiment import Experiment
 
 

@@ -5,8 +5,8 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,8 +36,6 @@ from auditor.tasks.predictions import Predictions
 
 # Called with what is being done, how many fits are finished, and how many there are.
 Progress = Callable[[str, int, int], None]
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 
 
 class RefitCache:
@@ -272,28 +270,3 @@ def no_recipe(case: Case) -> str:
 
 def _digest(split: Split) -> bytes:
     return hashlib.sha256(np.concatenate([split.train, [-1], split.test]).tobytes()).digest()
-
-
-Gather = Callable[Concatenate[RefitCache, Arguments], Value]
-
-
-def cached_per_claim(gather: Gather[Arguments, Value]) -> Gather[Arguments, Value]:
-    """Gather a piece of evidence once for each claim, however many checks ask for it."""
-    return _remembering(gather, lambda refits: refits.case.stated_claim)
-
-
-def cached(gather: Gather[Arguments, Value]) -> Gather[Arguments, Value]:
-    """Gather evidence that does not depend on the claimed score once for all claims."""
-    return _remembering(gather, lambda refits: None)
-
-
-def _remembering(gather: Gather[Arguments, Value], scope: Callable[[RefitCache], object]) -> Gather[Arguments, Value]:
-    @wraps(gather)
-    def remembered(refits: RefitCache, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
-        key = (gather, id(scope(refits)), arguments, frozenset(keywords.items()))
-        if key not in refits.memory:
-            refits.memory[key] = gather(refits, *arguments, **keywords)
-        value: Value = refits.memory[key]
-        return value
-
-    return remembered
