@@ -21,7 +21,16 @@ from sklearn.tree import DecisionTreeClassifier
 from auditor import InputError
 
 RECIPES = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recipes.py"))["RECIPES"]
-SLOW = ("forest", "extra trees", "gap in medians", "mutual information", "RFE ", "RFECV, inner", "SVM", "lasso before the split")
+SLOW = (
+    "forest",
+    "extra trees",
+    "gap in medians",
+    "mutual information",
+    "RFE ",
+    "RFECV, inner",
+    "SVM",
+    "lasso before the split",
+)
 X, y = numeric(250, markers=2, signal=1.0)
 
 
