@@ -8,7 +8,7 @@ from auditor.inputs.case import Case
 from auditor.inputs.design import Holdout
 from auditor.refit.folds import audit_folds
 
-# Counted on audits that find nothing, in fits of the whole table. A flaw that must be measured adds more.
+# Rough counts for an audit that finds nothing, in fits of the whole table. A flaw that must be measured adds more.
 _USUAL_REPEATS, _CURVE_FITS, _LONE_FITS_WITH_A_SPLIT, _SCREENING_FITS = 2.5, 4, 3, 8
 
 

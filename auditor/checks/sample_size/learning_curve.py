@@ -33,7 +33,7 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
     References:
         Viering and Loog (2023), The shape of learning curves: a review.
     """
-    basis(refits)  # a curve of scores that keep a leak would mislead
+    source = basis(refits)  # a curve of scores that keep a leak would mislead
     if not is_refit_faithful(refits):
         return Finding(
             status="skipped", summary="A refit does not give the saved model, so its curve is not this model's."
@@ -45,7 +45,6 @@ def check(case: Case, refits: RefitCache, policy: Policy) -> Finding:
         return Finding(status="skipped", summary="The table is too small to draw a curve from.")
     sizes = np.geomspace(max(least, len(order) * _SMALLEST_SHARE), len(order), _SIZES).round().astype(int).tolist()
     models = [(refits, replace(experiment, dropped_rows=frozenset()))]
-    source = basis(refits)
     has_last_point = not (source.on_test_rows or source.is_from_runs) and case.structure.times is None
     measured = learning_curve.measure_sizes(
         models, [order], sizes[:-1] if has_last_point else sizes, folds=_FOLDS, all_fits=False
